@@ -1,0 +1,258 @@
+//! Extents, sites, parities and directions. Axes always run x, y, z, t.
+
+use std::{array::from_fn, fmt, ops::Deref, str::FromStr};
+
+/// The names of the four axes, in order.
+pub const AXES: [char; 4] = ['x', 'y', 'z', 't'];
+
+/// The index of the time axis.
+pub const TIME: usize = 3;
+
+/// A site's x, y, z and t.
+pub type Coordinates = [usize; 4];
+
+/// Extents or coordinates that describe no lattice or no site of it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum GeometryError {
+    #[error("the {axis} extent is zero")]
+    ZeroExtent { axis: char },
+    #[error("the {axis} extent is {extent}, but even-odd lattices need even extents")]
+    OddExtent { axis: char, extent: usize },
+    #[error("a lattice of {}x{}x{}x{} exceeds the limit of 2^31 sites", .0[0], .0[1], .0[2], .0[3])]
+    TooLarge([usize; 4]),
+    #[error("`{0}` is not four extents in the order x, y, z, t, such as 16x16x16x32")]
+    Syntax(String),
+    #[error("the site {site:?} is outside the {dims} lattice; coordinates count from 0 in the order x, y, z, t")]
+    Outside { site: Coordinates, dims: Dims },
+}
+
+/// Four positive extents. Sites are numbered lexicographically, x fastest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dims([usize; 4]);
+
+impl Dims {
+    /// The most sites a lattice may have; kernels number them in 32 bits.
+    pub const MAX_VOLUME: usize = 1 << 31;
+
+    /// Fails on a zero extent or more than [`Self::MAX_VOLUME`] sites.
+    pub fn new(extents: [usize; 4]) -> Result<Self, GeometryError> {
+        if let Some(axis) = extents.iter().position(|&extent| extent == 0) {
+            return Err(GeometryError::ZeroExtent { axis: AXES[axis] });
+        }
+        match extents.into_iter().try_fold(1, usize::checked_mul) {
+            Some(volume) if volume <= Self::MAX_VOLUME => Ok(Self(extents)),
+            _ => Err(GeometryError::TooLarge(extents)),
+        }
+    }
+
+    /// The extents along x, y, z and t.
+    pub fn extents(self) -> [usize; 4] {
+        self.0
+    }
+
+    /// The number of sites.
+    pub fn volume(self) -> usize {
+        self.0.iter().product()
+    }
+
+    /// The lexicographic index of a site inside the lattice.
+    pub fn index(self, [x, y, z, t]: Coordinates) -> usize {
+        x + self.0[0] * (y + self.0[1] * (z + self.0[2] * t))
+    }
+
+    /// Like [`Self::index`], for coordinates that may lie outside.
+    pub fn checked_index(self, site: Coordinates) -> Result<usize, GeometryError> {
+        let inside = (0..4).all(|axis| site[axis] < self.0[axis]);
+        if inside { Ok(self.index(site)) } else { Err(GeometryError::Outside { site, dims: self }) }
+    }
+
+    /// The site with a lexicographic index.
+    pub fn coordinates(self, mut index: usize) -> Coordinates {
+        from_fn(|axis| {
+            let coordinate = index % self.0[axis];
+            index /= self.0[axis];
+            coordinate
+        })
+    }
+
+    /// The site one step away, wrapping around.
+    pub fn neighbour(self, mut site: Coordinates, step: Step) -> Coordinates {
+        let (at, last) = (site[step.axis], self.0[step.axis] - 1);
+        site[step.axis] = match step.forward {
+            true if at == last => 0,
+            true => at + 1,
+            false if at == 0 => last,
+            false => at - 1,
+        };
+        site
+    }
+
+    /// Whether a step from `site` wraps around.
+    pub fn crosses_boundary(self, site: Coordinates, step: Step) -> bool {
+        site[step.axis] == if step.forward { self.0[step.axis] - 1 } else { 0 }
+    }
+}
+
+impl fmt::Display for Dims {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [x, y, z, t] = self.0;
+        write!(f, "{x}x{y}x{z}x{t}")
+    }
+}
+
+impl FromStr for Dims {
+    type Err = GeometryError;
+
+    fn from_str(text: &str) -> Result<Self, GeometryError> {
+        let extents: Option<Vec<usize>> = text.split(['x', 'X', '×', ',']).map(|n| n.trim().parse().ok()).collect();
+        Self::new(extents.and_then(|all| all.try_into().ok()).ok_or_else(|| GeometryError::Syntax(text.into()))?)
+    }
+}
+
+/// [`Dims`] that are all even, so that every step joins an even site to an odd one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Lattice(Dims);
+
+impl Lattice {
+    /// Fails on an odd or zero extent, naming the axis.
+    pub fn new(extents: [usize; 4]) -> Result<Self, GeometryError> {
+        Dims::new(extents)?.try_into()
+    }
+
+    /// The extents, without the promise that they are even.
+    pub fn dims(self) -> Dims {
+        self.0
+    }
+}
+
+impl TryFrom<Dims> for Lattice {
+    type Error = GeometryError;
+
+    fn try_from(dims: Dims) -> Result<Self, GeometryError> {
+        match dims.0.iter().position(|extent| extent % 2 == 1) {
+            Some(axis) => Err(GeometryError::OddExtent { axis: AXES[axis], extent: dims.0[axis] }),
+            None => Ok(Self(dims)),
+        }
+    }
+}
+
+impl Deref for Lattice {
+    type Target = Dims;
+
+    fn deref(&self) -> &Dims {
+        &self.0
+    }
+}
+
+impl fmt::Display for Lattice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for Lattice {
+    type Err = GeometryError;
+
+    fn from_str(text: &str) -> Result<Self, GeometryError> {
+        text.parse::<Dims>()?.try_into()
+    }
+}
+
+/// Whether x + y + z + t is even or odd.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Parity {
+    Even,
+    Odd,
+}
+
+impl Parity {
+    /// Even, then odd.
+    pub const BOTH: [Self; 2] = [Self::Even, Self::Odd];
+
+    /// The parity of a site.
+    pub fn of(site: Coordinates) -> Self {
+        Self::BOTH[site.iter().sum::<usize>() % 2]
+    }
+
+    /// The parity of the neighbours.
+    pub fn other(self) -> Self {
+        Self::BOTH[1 - self as usize]
+    }
+}
+
+/// The sites that a field covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Sites {
+    Even,
+    Odd,
+    All,
+}
+
+impl Sites {
+    /// The parities among these sites, even first.
+    pub fn parities(self) -> &'static [Parity] {
+        match self {
+            Self::Even => &[Parity::Even],
+            Self::Odd => &[Parity::Odd],
+            Self::All => &Parity::BOTH,
+        }
+    }
+
+    /// Whether the sites of one parity are among these.
+    pub fn contains(self, parity: Parity) -> bool {
+        self.parities().contains(&parity)
+    }
+}
+
+impl From<Parity> for Sites {
+    fn from(parity: Parity) -> Self {
+        [Self::Even, Self::Odd][parity as usize]
+    }
+}
+
+impl fmt::Display for Sites {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(["even sites", "odd sites", "all sites"][*self as usize])
+    }
+}
+
+/// One of the eight steps to a nearest neighbour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Step {
+    /// 0 to 3 for x, y, z and t.
+    pub axis: usize,
+    /// Towards larger coordinates.
+    pub forward: bool,
+}
+
+impl Step {
+    /// The step to `site + axis`.
+    pub const fn forward(axis: usize) -> Self {
+        Self { axis, forward: true }
+    }
+
+    /// The step to `site − axis`.
+    pub const fn backward(axis: usize) -> Self {
+        Self { axis, forward: false }
+    }
+
+    /// +x, −x, +y, −y, +z, −z, +t, −t.
+    pub fn all() -> [Self; 8] {
+        from_fn(|index| Self { axis: index / 2, forward: index % 2 == 0 })
+    }
+
+    /// The position in [`Self::all`].
+    pub const fn index(self) -> usize {
+        2 * self.axis + !self.forward as usize
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}{}", if self.forward { '+' } else { '-' }, AXES[self.axis])
+    }
+}

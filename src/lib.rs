@@ -1,0 +1,2 @@
+//! Lattice field-theory kernels.
+pub mod reference;
