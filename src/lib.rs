@@ -1,2 +1,47 @@
-//! Lattice field-theory kernels.
+//! Lattice field-theory kernels and solvers, for NVIDIA GPUs and for CPUs.
+//!
+//! ```
+//! use quarkstream::{Device, GaugeField, Lattice, Mass, Solver, Source, Tolerance, Wilson, random};
+//!
+//! let device = Device::cpu()?; // `Device::gpu(0)?` runs the same program
+//! let links = random::gauge(Lattice::new([4, 4, 4, 8])?, 0.3, 1)?;
+//! let gauge = GaugeField::upload(&device, &links)?; // or `GaugeField::load(&device, "cfg_1000.lime")?`
+//! let dirac = Wilson::new(&gauge, Mass::Kappa(0.12)).build()?;
+//!
+//! let mut solver = Solver::new(&dirac, Tolerance::Relative(1e-10))?;
+//! let (propagator, report) = solver.propagator(&Source::point([0, 0, 0, 0]))?;
+//! assert!(report.true_residual <= 1e-10);
+//! assert_eq!(propagator.pion_correlator()?.len(), 8);
+//! # Ok::<(), quarkstream::Error>(())
+//! ```
+
+pub mod bench;
+mod blas;
+pub mod check;
+pub mod device;
+mod error;
+mod field;
+mod operator;
+mod propagator;
+pub mod random;
 pub mod reference;
+pub mod solver;
+mod wilson;
+
+pub use device::Device;
+pub use error::{Error, Result};
+pub use field::{Field, GaugeField, SpinorField};
+pub use field_formats::{
+    self,
+    compression::{Compression, Rows12, Rows18},
+    files,
+    format::{Double2, Float4, Format, Short4},
+    geometry::{Coordinates, Dims, Lattice, Parity, Sites},
+    host::{HostGauge, Link, Spinor},
+};
+pub use kernels::{self, AnyFormat, FormatChoice, wilson::Dagger};
+pub use num_complex::Complex64;
+pub use operator::{Active, LinearOperator};
+pub use propagator::{Propagator, Source};
+pub use solver::{Solver, Tolerance};
+pub use wilson::{Boundary, EvenOdd, Mass, Wilson, WilsonBuilder};

@@ -1,1 +1,35 @@
-//! Kernels.
+//! Site arithmetic, written once for every machine.
+//!
+//! A [`Program`] says what happens at one site, over any [`Lane`](field_formats::lane::Lane). [`cpu`] runs it on SIMD
+//! vectors; [`cuda`] runs it on a recorder, and wraps what was recorded in a hand-written skeleton. The physics is in
+//! [`wilson`], [`links`], [`blas`] and [`krylov`].
+
+mod any_format;
+pub mod blas;
+pub mod cpu;
+pub mod cuda;
+mod kernel;
+pub mod krylov;
+pub mod links;
+pub mod packing;
+mod program;
+pub mod spinor;
+pub mod wilson;
+
+pub use any_format::{AnyFormat, FormatChoice};
+pub use kernel::{Access, Kernel, Kind, ProgramError, Shape, Signature, Usage};
+pub use program::{Column, Input, Output, Program, Reduction, Site, Slot};
+
+/// Gives programs a `kernel` method that is not generic, so that their CPU instances are compiled once, in this crate.
+macro_rules! instantiate {
+    ($($program:ty),*) => {$(
+        impl $program {
+            /// This program, ready for any device.
+            #[inline(never)]
+            pub fn kernel(self) -> Kernel {
+                Kernel::new(self)
+            }
+        }
+    )*};
+}
+use instantiate;

@@ -1,0 +1,80 @@
+//! Linear algebra on spinor fields. Coefficients and results are each column's own scalars.
+
+use crate::{Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Spinor};
+use field_formats::lane::Lane;
+
+const X: Input = Input(0);
+const Y: Output = Output(0);
+
+/// The elementwise operations, from the input x to the output y.
+#[derive(Clone, Copy, Hash)]
+pub enum Update {
+    /// `y = 0`, with no input.
+    Clear,
+    /// `y = x`, in y's format.
+    Copy,
+    /// `y = a x`, for a real a.
+    Scale(Slot),
+    /// `y = a x + b y`, for complex a and b.
+    Axpby(Slot, Slot),
+    /// `y = w(t) y`, with no input, for real weights in consecutive slots.
+    WeighSlices(Slot),
+}
+
+impl Program for Update {
+    const NAME: &'static str = "update";
+
+    #[inline(always)]
+    fn site<S: Site>(&self, site: &mut S) {
+        let y = match *self {
+            Self::Clear => Spinor([site.literal(0.0); 24]),
+            Self::Copy => Spinor::read(site, X),
+            Self::Scale(a) => Spinor::read(site, X).scale(site.scalar(a)),
+            Self::Axpby(a, b) => {
+                let by = Spinor::read_output(site, Y).mul_add(site.complex_scalar(b), Spinor::zero(site));
+                Spinor::read(site, X).mul_add(site.complex_scalar(a), by)
+            }
+            Self::WeighSlices(first) => Spinor::read_output(site, Y).scale(site.slice_scalar(first)),
+        };
+        y.write(site, Y);
+    }
+}
+
+/// The reductions of an input x, and the slots where their results start.
+#[derive(Clone, Copy, Hash)]
+pub enum Measure {
+    /// `x† y`, where y is a second input.
+    Dot(Slot),
+    /// `|x|²`.
+    NormSqr(Slot),
+    /// `|x|²` on each time slice.
+    SliceNormsSqr(Slot),
+    /// The largest absolute value of a stored real. Unlike a norm, it cannot overflow or underflow.
+    Largest(Slot),
+}
+
+impl Program for Measure {
+    const NAME: &'static str = "measure";
+
+    #[inline(always)]
+    fn site<S: Site>(&self, site: &mut S) {
+        let x = Spinor::read(site, X);
+        match *self {
+            Self::Dot(slot) => {
+                let y = Spinor::read(site, Input(1));
+                site.complex_sum(slot, x.dot(&y));
+            }
+            Self::NormSqr(slot) => site.reduce(Reduction::Sum, slot, x.norm_sqr()),
+            Self::SliceNormsSqr(first) => site.reduce(Reduction::SliceSums, first, x.norm_sqr()),
+            Self::Largest(slot) => {
+                let mut largest = site.literal(0.0);
+                for real in x.0 {
+                    largest = largest.max(real.abs());
+                }
+                site.reduce(Reduction::Max, slot, largest);
+            }
+        }
+    }
+}
+
+crate::instantiate!(Update, Measure);

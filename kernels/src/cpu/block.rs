@@ -1,0 +1,175 @@
+//! The site that a program sees on the CPU: one block of one column, a site to each SIMD lane.
+
+use super::{
+    Doubles, LANES, Task,
+    records::{self, Scratch},
+    vector::{Element, Vector},
+};
+use crate::{Input, Output, Program, Reduction, Site, Slot};
+use fearless_simd::prelude::*;
+use field_formats::{
+    geometry::{Coordinates, Step, TIME},
+    lane::{Lane, Lanes},
+    layout::{Place, SiteOrder},
+};
+use std::{array::from_fn, fmt::Display};
+
+struct Block<'b, 'a, S, T> {
+    simd: S,
+    task: &'b mut Task<'a>,
+    scratch: Scratch<T>,
+    block: usize,
+    /// The site in lane 0.
+    first: Coordinates,
+    /// Where that site's neighbours are.
+    neighbours: [Place; 8],
+    column: usize,
+    /// The reductions made so far at this block.
+    reductions: usize,
+}
+
+/// Runs a program on a task's blocks. The columns of a block follow each other, while its links are in cache.
+#[inline(always)]
+pub fn sweep<S: Simd, T: Element>(simd: S, program: &impl Program, task: &mut Task) {
+    let (job, parity, blocks) = (task.job, task.parity, task.blocks.clone());
+    let is_stencil = job.usage.inputs.iter().any(|access| access.nearby);
+    let neighbours = [Place { block: 0, lane: 0 }; 8];
+    let scratch = Scratch::<T>::new();
+    let mut site = Block { simd, task, scratch, block: 0, first: [0; 4], neighbours, column: 0, reductions: 0 };
+    for block in blocks {
+        site.block = block;
+        site.first = job.order.first_site(parity, block);
+        if is_stencil {
+            for step in Step::all() {
+                site.neighbours[step.index()] = job.order.place(job.signature.lattice.neighbour(site.first, step));
+            }
+        }
+        for &column in &job.columns {
+            (site.column, site.reductions) = (column, 0);
+            program.site(&mut site);
+        }
+    }
+}
+
+impl<S: Simd, T: Element> Block<'_, '_, S, T> {
+    #[inline(always)]
+    fn vectors<const N: usize>(simd: S, reals: &[Lanes<T, LANES>]) -> [Vector<S, T>; N] {
+        let mut vectors = [Vector::splat(simd, 0.0); N];
+        for (vector, real) in vectors.iter_mut().zip(&reals[..N]) {
+            *vector = Vector(SimdBase::from_slice(simd, &real.0));
+        }
+        vectors
+    }
+
+    /// One coordinate of each lane's site.
+    #[inline(always)]
+    fn coordinates(&self, axis: usize) -> [usize; LANES] {
+        from_fn(|lane| self.task.job.order.translate(self.first, lane, axis))
+    }
+
+    #[inline(always)]
+    fn gather(&self, values: [T; LANES]) -> Vector<S, T> {
+        Vector(SimdBase::from_slice(self.simd, &values))
+    }
+
+    #[inline(always)]
+    fn scalars(&self) -> &[f64] {
+        &self.task.job.scalars[self.column * self.task.job.slots..]
+    }
+
+    /// Which of the task's pieces holds a component of an output, and this block's position in it.
+    #[inline(always)]
+    fn output(&self, output: Output, component: usize) -> (usize, usize) {
+        let shape = self.task.job.signature.outputs[output.0];
+        let piece = self.task.job.first_pieces[output.0] + self.column * shape.kind.components() + component;
+        (piece, self.block - self.task.blocks.start)
+    }
+}
+
+impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
+    type Lane = Vector<S, T>;
+
+    #[inline(always)]
+    fn literal(&self, value: f64) -> Self::Lane {
+        Vector::splat(self.simd, value)
+    }
+
+    #[inline(always)]
+    fn constant(&self, index: usize) -> Self::Lane {
+        self.literal(self.task.job.constants[index])
+    }
+
+    #[inline(always)]
+    fn scalar(&self, slot: Slot) -> Self::Lane {
+        self.literal(self.scalars()[slot.0])
+    }
+
+    #[inline(always)]
+    fn slice_scalar(&self, first: Slot) -> Self::Lane {
+        self.gather(self.coordinates(TIME).map(|t| T::round_from(self.scalars()[first.0 + t])))
+    }
+
+    #[inline(always)]
+    fn at_boundary(&self, step: Step, crossing: Self::Lane, inside: Self::Lane) -> Self::Lane {
+        let edge = if step.forward { self.task.job.signature.lattice.extents()[step.axis] - 1 } else { 0 };
+        let wraps = self.gather(self.coordinates(step.axis).map(|at| T::round_from(f64::from(at == edge))));
+        self.literal(0.0).if_less(wraps, crossing, inside)
+    }
+
+    #[inline(always)]
+    fn read_scaled<const N: usize>(
+        &mut self,
+        input: Input,
+        component: usize,
+        step: Option<Step>,
+    ) -> ([Self::Lane; N], Self::Lane) {
+        (self.read(input, component, step), self.literal(1.0))
+    }
+
+    #[inline(always)]
+    fn read<const N: usize>(&mut self, input: Input, component: usize, step: Option<Step>) -> [Self::Lane; N] {
+        let (parity, Place { block, lane }) = match step {
+            Some(step) => (self.task.parity.other(), self.neighbours[step.index()]),
+            None => (self.task.parity, Place { block: self.block, lane: 0 }),
+        };
+        let field = &self.task.job.inputs[input.0];
+        let index = self.column * field.column_stride + component * self.task.job.blocks + block;
+        Self::vectors(self.simd, field.codec.read(field.parities[parity as usize], index, lane, &mut self.scratch))
+    }
+
+    #[inline(always)]
+    fn read_output<const N: usize>(&mut self, output: Output, component: usize) -> [Self::Lane; N] {
+        let (piece, index) = self.output(output, component);
+        let codec = &self.task.job.outputs[output.0];
+        Self::vectors(self.simd, codec.read(self.task.pieces[piece], index, 0, &mut self.scratch))
+    }
+
+    #[inline(always)]
+    fn write<const N: usize>(&mut self, output: Output, component: usize, reals: [Self::Lane; N]) {
+        let (piece, index) = self.output(output, component);
+        let codec = &self.task.job.outputs[output.0];
+        let record = codec.record_mut(self.task.pieces[piece], index);
+        let target = if codec.in_place { records::reals_mut(record) } else { &mut self.scratch.0[..] };
+        for (real, vector) in target[..N].iter_mut().zip(&reals) {
+            vector.0.store_slice(&mut real.0);
+        }
+        if !codec.in_place {
+            codec.pack(&self.scratch, record);
+        }
+    }
+
+    #[inline(always)]
+    fn reduce(&mut self, reduction: Reduction, _: Slot, value: Self::Lane) {
+        let value: Doubles = Lanes(from_fn(|lane| value.0[lane].into()));
+        let partials = &mut self.task.partials[self.column * self.task.job.usage.reductions.len() + self.reductions];
+        self.reductions += 1;
+        match (reduction, partials.first_mut()) {
+            (Reduction::Sum, Some(sum)) => *sum = *sum + value,
+            (Reduction::Max, Some(largest)) => *largest = largest.max(value),
+            _ => partials.push(value),
+        }
+    }
+
+    #[inline(always)]
+    fn section(&self, _: impl Display) {}
+}

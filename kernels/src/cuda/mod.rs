@@ -1,0 +1,146 @@
+//! Turns a kernel into CUDA source: a hand-written skeleton around the recorded arithmetic.
+//!
+//! The source needs no header. Compile it with [`COMPILER_OPTIONS`].
+
+mod recorder;
+mod schedule;
+pub(crate) mod tape;
+
+use crate::{Access, Kernel, ProgramError, Shape, Signature, Usage};
+use field_formats::layout::{Interleave, SiteOrder, Warps};
+use recorder::Notes;
+pub(crate) use recorder::{ColumnRecorder, SiteRecorder};
+pub use schedule::{Card, Load, Schedule, Store};
+use std::{cell::RefCell, fmt::Write};
+use tape::Tape;
+
+/// The compiler may fuse nothing that the program did not, or formats would round differently from the host's.
+pub const COMPILER_OPTIONS: [&str; 2] = ["--fmad=false", "--std=c++17"];
+
+/// The instructions that only a GPU has. Every source starts with this text, and the rest is plain C++.
+pub const PRIMITIVES: &str = include_str!("primitives.cuh");
+
+/// The most fields in a launch.
+pub const MAX_FIELDS: usize = 8;
+
+/// The most constants in a launch.
+pub const MAX_CONSTANTS: usize = 16;
+
+/// The name of the second entry point, which a kernel with reductions has. It takes one thread block a column.
+pub const FINISH: &str = "finish";
+
+/// The threads in a block of [`FINISH`].
+pub const FINISH_THREADS: u32 = 1024;
+
+/// The one parameter of every entry point; `site.cuh` declares its twin.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Arguments {
+    /// The even and odd buffers of the inputs, then of the outputs.
+    pub fields: [[u64; 2]; MAX_FIELDS],
+    /// See [`Site::constant`](crate::Site::constant).
+    pub constants: [f64; MAX_CONSTANTS],
+    /// `slots` f64 values for each column, or null.
+    pub scalars: u64,
+    /// Room for [`Source::partials`] f64 values for each parity.
+    pub partials: u64,
+    /// The scalars in a column.
+    pub slots: u32,
+    /// The first parity to compute.
+    pub first_parity: u32,
+    /// The number of parities to compute.
+    pub parities: u32,
+}
+
+/// How a field's records are interleaved on a GPU.
+pub fn interleave(shape: Shape) -> Interleave {
+    Interleave { lanes: Warps::LANES, words: shape.words(), vector_words: 4 }
+}
+
+/// A kernel's arithmetic, written down for one signature.
+pub struct Recording {
+    /// What the program touches.
+    pub usage: Usage,
+    name: &'static str,
+    signature: Signature,
+    site: String,
+    finish: String,
+}
+
+/// A translation unit, and how to launch it.
+pub struct Source {
+    /// The CUDA C++.
+    pub text: String,
+    /// The threads in a block.
+    pub threads: u32,
+    /// The thread blocks for each parity.
+    pub grid: u64,
+    /// The partial results of the reductions, for each parity.
+    pub partials: usize,
+}
+
+impl Recording {
+    /// Runs the program once on the recording lane.
+    pub fn new(kernel: &Kernel, signature: &Signature) -> Result<Self, ProgramError> {
+        let usage = Usage { inputs: vec![Access::default(); signature.inputs.len()], ..Usage::default() };
+        let too_many = signature.inputs.len() + signature.outputs.len() > MAX_FIELDS;
+        let problem = too_many.then(|| format!("is given more than {MAX_FIELDS} fields"));
+        let notes = RefCell::new(Notes { usage, problem });
+        let (site, finish) = (Tape::default(), Tape::default());
+        kernel.instances.record_site(&mut SiteRecorder { tape: &site, signature, notes: &notes });
+        if !notes.borrow().usage.reductions.is_empty() {
+            kernel.instances.record_finish(&mut ColumnRecorder { tape: &finish, notes: &notes });
+        }
+        let (name, Notes { usage, problem }) = (kernel.name(), notes.into_inner());
+        match problem {
+            Some(problem) => Err(ProgramError { kernel: name, problem }),
+            None => Ok(Self { usage, name, signature: signature.clone(), site: site.to_cuda(), finish: finish.to_cuda() }),
+        }
+    }
+
+    /// What this was recorded for.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The complete source for one schedule.
+    pub fn source(&self, schedule: &Schedule) -> Source {
+        let Self { name, signature, site, finish, usage } = self;
+        let tiling = schedule.tiling(signature);
+        let [lx, ly, lz, lt] = signature.lattice.extents();
+        let (columns, reductions) = (signature.columns(), usage.reductions.len());
+        let (threads, resident) = (schedule.threads(), schedule.resident_blocks());
+        let (links, spinors, output) = (schedule.links.ptx(), schedule.spinors.ptx(), schedule.output.ptx());
+        let (site_skeleton, reduce_skeleton) = (include_str!("site.cuh"), include_str!("reduce.cuh"));
+        let mut text = format!(
+            r#"{PRIMITIVES}
+// ---- This kernel's lattice, schedule and memory policies.
+constexpr u32 LX = {lx}, LY = {ly}, LZ = {lz}, LT = {lt}, COLUMNS = {columns}, REDUCTIONS = {reductions};
+constexpr u32 MAX_FIELDS = {MAX_FIELDS}, MAX_CONSTANTS = {MAX_CONSTANTS}, FINISH_THREADS = {FINISH_THREADS};
+{tiling}
+DEFINE_LOADS(load_link, "{links}")
+DEFINE_LOADS(load_spinor, "{spinors}")
+DEFINE_LOADS(load_output, "")
+DEFINE_STORES(store, "{output}")
+
+{site_skeleton}
+{reduce_skeleton}
+// ---- The recorded program.
+KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
+  Site site;
+  if (!site.enter(a)) return;
+{site}}}
+"#
+        );
+        if reductions > 0 {
+            let _ = writeln!(text, "\nKERNEL(FINISH_THREADS, 1) {FINISH}(ARGUMENTS a) {{");
+            text += "  double* scalars = enter_column(a);\n  if (!scalars) return;\n";
+            for (index, (reduction, slot)) in usage.reductions.iter().enumerate() {
+                let _ = writeln!(text, "  reduce_column<{reduction:?}>(a, {index}, scalars + {});", slot.0);
+            }
+            text.extend(["  if (threadIdx.x != 0) return;\n", finish, "}\n"]);
+        }
+        let partials = columns * reductions * Warps(signature.lattice).blocks();
+        Source { text, threads, grid: tiling.grid(), partials }
+    }
+}

@@ -1,0 +1,197 @@
+//! A program with its type erased, and the description of what it is launched on.
+
+use crate::{
+    AnyFormat, Program, Reduction, Slot, cpu,
+    cuda::{ColumnRecorder, SiteRecorder},
+};
+use field_formats::{
+    compression::Compression,
+    geometry::Lattice,
+    lane::Precision,
+};
+use std::{
+    any::TypeId,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
+
+/// What a field holds at each site.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// One record of four spins by three colours.
+    Spinor,
+    /// A record for each axis.
+    Links(Compression),
+}
+
+impl Kind {
+    /// The records at a site.
+    pub fn components(self) -> usize {
+        match self {
+            Self::Spinor => 1,
+            Self::Links(_) => 4,
+        }
+    }
+
+    /// The reals in a record.
+    pub fn reals(self) -> usize {
+        match self {
+            Self::Spinor => 24,
+            Self::Links(compression) => compression.reals(),
+        }
+    }
+}
+
+/// All that a kernel must know of a field. Each parity lies in one buffer, as `[column][component][block]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    /// What each site holds.
+    pub kind: Kind,
+    /// How records are encoded.
+    pub format: AnyFormat,
+    /// The size of the batch. An input with one column serves every column of a launch.
+    pub columns: usize,
+}
+
+impl Shape {
+    /// The words in a record.
+    pub fn words(self) -> usize {
+        self.format.words(self.kind.reals())
+    }
+
+    /// The bytes at a site, over all components and columns.
+    pub fn site_bytes(self) -> usize {
+        (4 * self.words() * self.kind.components()).saturating_mul(self.columns)
+    }
+}
+
+/// What a kernel is compiled for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature {
+    /// The lattice of every field.
+    pub lattice: Lattice,
+    /// The precision of the program's lanes. Records are converted as they are read and written.
+    pub precision: Precision,
+    /// The fields that are only read.
+    pub inputs: Vec<Shape>,
+    /// The fields that are written.
+    pub outputs: Vec<Shape>,
+}
+
+impl Signature {
+    /// The size of the batch.
+    pub fn columns(&self) -> usize {
+        self.inputs.iter().chain(&self.outputs).map(|shape| shape.columns).max().unwrap_or(0)
+    }
+}
+
+/// Where a program reads an input.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Access {
+    /// At the site itself.
+    pub here: bool,
+    /// At a neighbour, which has the other parity.
+    pub nearby: bool,
+}
+
+/// What a program touches. A launch that offers all of it stays inside its buffers.
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    /// One for each input.
+    pub inputs: Vec<Access>,
+    /// The number of constants.
+    pub constants: usize,
+    /// The number of slots for each column.
+    pub slots: usize,
+    /// The reductions, in the order that the program makes them.
+    pub reductions: Vec<(Reduction, Slot)>,
+}
+
+/// A program does not fit the fields that it was given.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("kernel `{kernel}` {problem}")]
+pub struct ProgramError {
+    /// The program's name.
+    pub kernel: &'static str,
+    /// What it does wrong.
+    pub problem: String,
+}
+
+/// A [`Program`] ready for any device. Two are equal when they are the same variant of the same program.
+#[derive(Clone)]
+pub struct Kernel {
+    variant: (TypeId, Vec<u8>),
+    pub(crate) instances: Arc<dyn Instances>,
+}
+
+pub(crate) trait Instances: Send + Sync {
+    fn name(&self) -> &'static str;
+    fn record_site(&self, site: &mut SiteRecorder);
+    fn record_finish(&self, column: &mut ColumnRecorder);
+    fn run_sites(&self, task: &mut cpu::Task);
+    fn run_finish(&self, scalars: &mut [f64]);
+}
+
+impl<P: Program> Instances for P {
+    fn name(&self) -> &'static str {
+        P::NAME
+    }
+
+    fn record_site(&self, site: &mut SiteRecorder) {
+        self.site(site);
+    }
+
+    fn record_finish(&self, column: &mut ColumnRecorder) {
+        self.finish(column);
+    }
+
+    fn run_sites(&self, task: &mut cpu::Task) {
+        task.run(self);
+    }
+
+    fn run_finish(&self, mut scalars: &mut [f64]) {
+        self.finish(&mut scalars);
+    }
+}
+
+impl Kernel {
+    /// Instantiates a program for every back end. The CPU's instances are compiled into the crate that calls this,
+    /// so call it from one function that is not generic, in a crate that is always optimised.
+    pub fn new<P: Program>(program: P) -> Self {
+        let mut variant = Transcript(Vec::new());
+        program.hash(&mut variant);
+        Self { variant: (TypeId::of::<P>(), variant.0), instances: Arc::new(program) }
+    }
+
+    /// The program's name.
+    pub fn name(&self) -> &'static str {
+        self.instances.name()
+    }
+}
+
+/// Keeps all that it is fed, so that different variants never compare equal.
+struct Transcript(Vec<u8>);
+
+impl Hasher for Transcript {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.len() as u64
+    }
+}
+
+impl PartialEq for Kernel {
+    fn eq(&self, other: &Self) -> bool {
+        self.variant == other.variant
+    }
+}
+
+impl Eq for Kernel {}
+
+impl Hash for Kernel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.variant.hash(state);
+    }
+}

@@ -1,0 +1,133 @@
+//! What a kernel's arithmetic is written against.
+
+use field_formats::{complex::Complex, geometry::Step, lane::Lane};
+use std::{fmt::Display, hash::Hash};
+
+/// The position of a field among those that a launch reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Input(pub usize);
+
+/// The position of a field among those that a launch writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Output(pub usize);
+
+/// The position of an f64 among those that the device keeps for each column. A complex number takes two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Slot(pub usize);
+
+impl Slot {
+    /// While this is not zero, kernels pass over the column.
+    pub const RESTING: Self = Self(0);
+
+    /// The slot after this one: the imaginary part of a complex number.
+    pub const fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+/// How the values of a column's sites are combined. All work in f64, in an order fixed by the lattice and the device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    /// One sum.
+    Sum,
+    /// A sum for each time slice, in consecutive slots.
+    SliceSums,
+    /// The largest of values that are not negative, or NaN if any is NaN.
+    Max,
+}
+
+/// One site of one column, as a program sees it.
+pub trait Site {
+    /// The numbers that the program computes with.
+    type Lane: Lane;
+
+    /// A number that is part of the program.
+    fn literal(&self, value: f64) -> Self::Lane;
+
+    /// A number given at launch, the same for all columns.
+    fn constant(&self, index: usize) -> Self::Lane;
+
+    /// One of this column's scalars.
+    fn scalar(&self, slot: Slot) -> Self::Lane;
+
+    /// The scalar `t` slots after `first`, where `t` is this site's time.
+    fn slice_scalar(&self, first: Slot) -> Self::Lane;
+
+    /// `crossing` where `step` leaves the lattice and wraps around, and `inside` elsewhere.
+    fn at_boundary(&self, step: Step, crossing: Self::Lane, inside: Self::Lane) -> Self::Lane;
+
+    /// A record here or one step away, and a factor that it still has to be multiplied by.
+    fn read_scaled<const N: usize>(
+        &mut self,
+        input: Input,
+        component: usize,
+        step: Option<Step>,
+    ) -> ([Self::Lane; N], Self::Lane);
+
+    /// A record here or one step away.
+    fn read<const N: usize>(&mut self, input: Input, component: usize, step: Option<Step>) -> [Self::Lane; N];
+
+    /// What an output holds here.
+    fn read_output<const N: usize>(&mut self, output: Output, component: usize) -> [Self::Lane; N];
+
+    /// Stores a record here.
+    fn write<const N: usize>(&mut self, output: Output, component: usize, reals: [Self::Lane; N]);
+
+    /// Combines `value` with that of the column's other sites, into `slot`.
+    fn reduce(&mut self, reduction: Reduction, slot: Slot, value: Self::Lane);
+
+    /// Names what follows, for readers of the generated CUDA.
+    fn section(&self, name: impl Display);
+
+    /// The complex scalar in `slot` and the next.
+    #[inline(always)]
+    fn complex_scalar(&self, slot: Slot) -> Complex<Self::Lane> {
+        Complex { re: self.scalar(slot), im: self.scalar(slot.next()) }
+    }
+
+    /// Sums `value` over the column's sites, into `slot` and the next.
+    #[inline(always)]
+    fn complex_sum(&mut self, slot: Slot, value: Complex<Self::Lane>) {
+        self.reduce(Reduction::Sum, slot, value.re);
+        self.reduce(Reduction::Sum, slot.next(), value.im);
+    }
+}
+
+/// One column's scalars, in f64, once its reductions are complete.
+pub trait Column {
+    /// The numbers that the program computes with.
+    type Lane: Lane;
+
+    /// Reads a scalar.
+    fn get(&self, slot: Slot) -> Self::Lane;
+
+    /// Writes a scalar.
+    fn set(&mut self, slot: Slot, value: Self::Lane);
+
+    /// Reads the complex scalar in `slot` and the next.
+    fn get_complex(&self, slot: Slot) -> Complex<Self::Lane> {
+        Complex { re: self.get(slot), im: self.get(slot.next()) }
+    }
+
+    /// Writes the complex scalar in `slot` and the next.
+    fn set_complex(&mut self, slot: Slot, value: Complex<Self::Lane>) {
+        self.set(slot, value.re);
+        self.set(slot.next(), value.im);
+    }
+}
+
+/// The arithmetic of a kernel.
+///
+/// A program's fields choose among its variants, and each variant is compiled separately for a GPU, so `Hash` must
+/// cover them all. Numbers that change between launches are [constants](Site::constant) or [scalars](Site::scalar).
+pub trait Program: Hash + Send + Sync + 'static {
+    /// The name of the CUDA kernel: a C identifier.
+    const NAME: &'static str;
+
+    /// What happens at each site. Mark this and all that it calls `#[inline(always)]`, so that the CPU's instances
+    /// are compiled for their instruction sets.
+    fn site<S: Site>(&self, site: &mut S);
+
+    /// What happens once for each column after the reductions, if there are any, without a visit to the host.
+    fn finish<C: Column>(&self, _column: &mut C) {}
+}

@@ -1,0 +1,138 @@
+//! Colour vectors and spinors over a lane.
+
+use crate::{Input, Output, Site};
+use field_formats::{
+    complex::{Complex, Phase},
+    compression::Matrix,
+    geometry::Step,
+    lane::Lane,
+    unroll,
+};
+
+/// Three colours.
+#[derive(Clone, Copy)]
+pub struct ColourVector<L>(pub [Complex<L>; 3]);
+
+impl<L: Lane> ColourVector<L> {
+    /// `self * phase`, at no cost.
+    #[inline(always)]
+    pub fn turn(self, phase: Phase) -> Self {
+        Self(unroll!(c in [0, 1, 2] => self.0[c].turn(phase)))
+    }
+
+    /// `self * factor`.
+    #[inline(always)]
+    pub fn times(self, factor: Complex<L>) -> Self {
+        Self(unroll!(c in [0, 1, 2] => self.0[c] * factor))
+    }
+
+    /// `self * factor + term`, for a real factor.
+    #[inline(always)]
+    pub fn scale_add(self, factor: L, term: Self) -> Self {
+        Self(unroll!(c in [0, 1, 2] => self.0[c].scale_add(factor, term.0[c])))
+    }
+
+    /// `link * self`.
+    #[inline(always)]
+    pub fn transport(self, link: &Matrix<L>) -> Self {
+        let [a, b, c] = self.0;
+        Self(unroll!(row in [0, 1, 2] => link[row][2].mul_add(c, link[row][1].mul_add(b, link[row][0] * a))))
+    }
+}
+
+/// Four spins by three colours, as the 24 reals of a record, in the stored gamma basis.
+#[derive(Clone, Copy)]
+pub struct Spinor<L>(pub [L; 24]);
+
+impl<L: Lane> Spinor<L> {
+    /// Zero. It is −0, since adding that changes no bit of anything, and so the recorder can leave the addition out.
+    #[inline(always)]
+    pub fn zero(site: &impl Site<Lane = L>) -> Self {
+        Self([site.literal(-0.0); 24])
+    }
+
+    /// An input at this site.
+    #[inline(always)]
+    pub fn read(site: &mut impl Site<Lane = L>, input: Input) -> Self {
+        Self(site.read(input, 0, None))
+    }
+
+    /// An input one step away, and the factor that it still has to be multiplied by.
+    #[inline(always)]
+    pub fn read_neighbour(site: &mut impl Site<Lane = L>, input: Input, step: Step) -> (Self, L) {
+        let (reals, factor) = site.read_scaled(input, 0, Some(step));
+        (Self(reals), factor)
+    }
+
+    /// What an output holds at this site.
+    #[inline(always)]
+    pub fn read_output(site: &mut impl Site<Lane = L>, output: Output) -> Self {
+        Self(site.read_output(output, 0))
+    }
+
+    /// Stores this at the site.
+    #[inline(always)]
+    pub fn write(self, site: &mut impl Site<Lane = L>, output: Output) {
+        site.write(output, 0, self.0);
+    }
+
+    /// The colours of one spin.
+    #[inline(always)]
+    pub fn spin(&self, spin: usize) -> ColourVector<L> {
+        ColourVector(unroll!(c in [0, 1, 2] => Complex::at(&self.0, 3 * spin + c)))
+    }
+
+    /// Adds `vector * factor` to one spin.
+    #[inline(always)]
+    pub fn add_to_spin(&mut self, spin: usize, vector: ColourVector<L>, factor: L) {
+        let sum = vector.scale_add(factor, self.spin(spin));
+        unroll!(c in [0, 1, 2] => sum.0[c].put(&mut self.0, 3 * spin + c));
+    }
+
+    /// `self * factor`, for a real factor.
+    #[inline(always)]
+    pub fn scale(mut self, factor: L) -> Self {
+        for real in &mut self.0 {
+            *real = *real * factor;
+        }
+        self
+    }
+
+    /// `self * factor + term`, for a real factor.
+    #[inline(always)]
+    pub fn scale_add(self, factor: L, mut term: Self) -> Self {
+        for i in 0..24 {
+            term.0[i] = self.0[i].mul_add(factor, term.0[i]);
+        }
+        term
+    }
+
+    /// `self * factor + term`.
+    #[inline(always)]
+    pub fn mul_add(self, factor: Complex<L>, mut term: Self) -> Self {
+        for i in 0..12 {
+            Complex::at(&self.0, i).mul_add(factor, Complex::at(&term.0, i)).put(&mut term.0, i);
+        }
+        term
+    }
+
+    /// `self† other`.
+    #[inline(always)]
+    pub fn dot(&self, other: &Self) -> Complex<L> {
+        let mut sum = Complex::at(&self.0, 0).conj() * Complex::at(&other.0, 0);
+        for i in 1..12 {
+            sum = Complex::at(&self.0, i).conj().mul_add(Complex::at(&other.0, i), sum);
+        }
+        sum
+    }
+
+    /// `self† self`.
+    #[inline(always)]
+    pub fn norm_sqr(&self) -> L {
+        let mut sum = self.0[0] * self.0[0];
+        for &real in &self.0[1..] {
+            sum = real.mul_add(real, sum);
+        }
+        sum
+    }
+}

@@ -1,0 +1,148 @@
+//! The Wilson hop:
+//!
+//! ```text
+//! (D ψ)(x) = Σ_μ [ (1 − γ_μ) U_μ(x) ψ(x+μ) + (1 + γ_μ) U_μ(x−μ)† ψ(x−μ) ]
+//! ```
+//!
+//! Its adjoint exchanges the two projectors. Spinors are in the stored basis, where γt = diag(1, 1, −1, −1).
+
+use crate::{
+    Input, Kernel, Output, Program, Site, links,
+    spinor::{ColourVector, Spinor},
+};
+use field_formats::{
+    complex::{Complex, Phase},
+    compression::{Compression, Matrix},
+    geometry::{Step, TIME},
+    lane::Lane,
+    unroll,
+};
+
+/// A spatial gamma matrix joins each upper spin to one lower spin. These are its entries in rows 0 and 1, as (column,
+/// value); the rest follow, since it is Hermitian.
+const GAMMA: [[(usize, Phase); 2]; 3] = [
+    [(3, Phase::I), (2, Phase::I)],
+    [(3, Phase::One), (2, Phase::MinusOne)],
+    [(2, Phase::I), (3, Phase::MinusI)],
+];
+
+/// Whether an operator is applied as it is, or as its adjoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Dagger {
+    No,
+    Yes,
+}
+
+/// The kind of factor that a hop gets when it wraps around the lattice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wrap {
+    /// None.
+    Plain,
+    /// −1, which costs nothing.
+    Sign,
+    /// A phase going forward, and its conjugate going backward.
+    Twist,
+}
+
+/// `out = D ψ`, or `out = a x + b D ψ`.
+///
+/// The inputs are the links, ψ and, with `axpy`, x. The constants are a, b and each axis's complex phase.
+#[derive(Clone, Copy, Hash)]
+pub struct WilsonHop {
+    /// How the links are packed.
+    pub compression: Compression,
+    /// One for each axis.
+    pub wraps: [Wrap; 4],
+    /// Whether to apply `D†` instead.
+    pub dagger: Dagger,
+    /// Whether to combine the result with x.
+    pub axpy: bool,
+}
+
+const LINKS: Input = Input(0);
+const PSI: Input = Input(1);
+const X: Input = Input(2);
+
+impl Program for WilsonHop {
+    const NAME: &'static str = "wilson_hop";
+
+    #[inline(always)]
+    fn site<S: Site>(&self, site: &mut S) {
+        let mut sum = Spinor::zero(site);
+        unroll!(axis in [0, 1, 2, 3] => {
+            self.add_hop(site, &mut sum, Step::forward(axis));
+            self.add_hop(site, &mut sum, Step::backward(axis));
+        });
+        if self.axpy {
+            site.section("a x + b D psi");
+            sum = Spinor::read(site, X).scale_add(site.constant(0), sum.scale(site.constant(1)));
+        }
+        site.section("result");
+        sum.write(site, Output(0));
+    }
+}
+
+impl WilsonHop {
+    /// Adds `(1 ± γ_μ) U ψ` from one neighbour. The projector has rank two, so only two spins meet the link.
+    #[inline(always)]
+    fn add_hop<S: Site>(&self, site: &mut S, sum: &mut Spinor<S::Lane>, step: Step) {
+        site.section(format_args!("hop from {step}"));
+        let (carrier, psi) = self.fetch(site, step);
+        let weight = carrier.weight;
+        let plus = step.forward == (self.dagger == Dagger::Yes);
+        if step.axis == TIME {
+            // 1 + γt is twice the upper spins, and 1 − γt twice the lower.
+            if plus {
+                unroll!(spin in [0, 1] => sum.add_to_spin(spin, carrier.carry(psi.spin(spin)), weight + weight));
+            } else {
+                unroll!(spin in [2, 3] => sum.add_to_spin(spin, carrier.carry(psi.spin(spin)), weight + weight));
+            }
+        } else {
+            let sign = site.literal(if plus { 1.0 } else { -1.0 });
+            unroll!(upper in [0, 1] => {
+                let (lower, phase) = GAMMA[step.axis][upper];
+                let carried = carrier.carry(psi.spin(lower).turn(phase).scale_add(sign, psi.spin(upper)));
+                sum.add_to_spin(upper, carried, weight);
+                sum.add_to_spin(lower, carried.turn(phase.conj()), weight * sign);
+            });
+        }
+    }
+
+    /// The neighbour's spinor, and all that multiplies it on its way here.
+    #[inline(always)]
+    fn fetch<S: Site>(&self, site: &mut S, step: Step) -> (Carrier<S::Lane>, Spinor<S::Lane>) {
+        let link = links::transporter(site, LINKS, self.compression, step);
+        let (psi, norm) = Spinor::read_neighbour(site, PSI, step);
+        let (weight, twist) = match self.wraps[step.axis] {
+            Wrap::Plain => (norm, None),
+            Wrap::Sign => (site.at_boundary(step, -norm, norm), None),
+            Wrap::Twist => {
+                let re = site.at_boundary(step, site.constant(2 + 2 * step.axis), site.literal(1.0));
+                let im = site.at_boundary(step, site.constant(3 + 2 * step.axis), site.literal(0.0));
+                (norm, Some(Complex { re, im: if step.forward { im } else { -im } }))
+            }
+        };
+        (Carrier { link, twist, weight }, psi)
+    }
+}
+
+struct Carrier<L> {
+    link: Matrix<L>,
+    twist: Option<Complex<L>>,
+    /// Applied as the result is added to the sum, where it costs nothing.
+    weight: L,
+}
+
+impl<L: Lane> Carrier<L> {
+    #[inline(always)]
+    fn carry(&self, vector: ColourVector<L>) -> ColourVector<L> {
+        match self.twist {
+            Some(phase) => vector.times(phase),
+            None => vector,
+        }
+        .transport(&self.link)
+    }
+}
+
+crate::instantiate!(WilsonHop);

@@ -1,0 +1,211 @@
+//! Every kernel against the [`reference`], on a device of the caller's choice.
+
+use crate::{
+    AnyFormat, Boundary, Complex64, Compression, Dagger, Device, GaugeField, HostGauge, Lattice, Mass, Parity, Result,
+    Sites, Solver, Spinor, SpinorField, Tolerance, Wilson, random,
+    reference::{self, relative_error, to_matrix},
+    solver::{Method, Settings},
+};
+use rayon::prelude::*;
+use std::fmt;
+
+const MASS: Mass = Mass::Bare(0.1);
+const COLUMNS: usize = 2;
+const SOLVER_TOLERANCE: f64 = 1e-10;
+
+/// One family of kernels.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Subject {
+    /// The hop, the hop with its axpy, and the full and even-odd operators, on both parities, with and without dagger.
+    Wilson(Compression, [Boundary; 4]),
+    /// Conversion to every format, the vector updates and the sums.
+    Blas,
+    /// A solve, with the format as the inner one.
+    Solver(Method),
+}
+
+/// One family of kernels in one format.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs)]
+pub struct Case {
+    pub subject: Subject,
+    pub format: AnyFormat,
+}
+
+/// What a case measured.
+#[derive(Clone, Copy, Debug)]
+pub struct Finding {
+    /// The case.
+    pub case: Case,
+    /// The worst relative error.
+    pub error: f64,
+    /// The most that rounding explains.
+    pub limit: f64,
+}
+
+impl Finding {
+    /// Whether the error is within the limit, which NaN is not.
+    pub fn passed(&self) -> bool {
+        self.error <= self.limit
+    }
+}
+
+/// The relative error that rounding can cause in one kernel of a format, its inputs' rounding included.
+pub fn error_limit(format: AnyFormat) -> f64 {
+    // The changes of basis and the reference itself round in f64.
+    4.0 * format.epsilon() + 2e-15
+}
+
+/// All cases, for the built-in formats.
+pub fn cases() -> Vec<Case> {
+    use Boundary::{Antiperiodic, Periodic, Twisted};
+    let boundaries = [[Periodic; 4], Boundary::DEFAULT, [Twisted(0.3), Antiperiodic, Twisted(-1.1), Twisted(2.0)]];
+    let wilson = Compression::ALL.into_iter().flat_map(|compression| boundaries.map(|b| Subject::Wilson(compression, b)));
+    let subjects = wilson.chain([Subject::Blas, Subject::Solver(Method::Bicgstab), Subject::Solver(Method::Cg)]);
+    subjects.flat_map(|subject| AnyFormat::BUILT_IN.map(|format| Case { subject, format })).collect()
+}
+
+/// Runs cases on random fields, several at a time, and calls `done` after each.
+pub fn run(device: &Device, lattice: Lattice, cases: &[Case], done: impl Fn() + Sync) -> Result<Vec<Finding>> {
+    let host_links = random::gauge(lattice, 1.0, 1)?;
+    let links = GaugeField::upload(device, &host_links)?;
+    let spinors = |seed| -> Result<Vec<_>> {
+        let column = |column| field_formats::memory::collect(lattice.volume(), |site| random::spinor(seed, column, site));
+        Ok((0..COLUMNS).map(column).collect::<Result<_, _>>()?)
+    };
+    let fields = Fields { host_links, links, psi: spinors(2)?, chi: spinors(3)? };
+    cases.par_iter().map(|&case| fields.check(case).inspect(|_| done())).collect()
+}
+
+struct Fields {
+    host_links: HostGauge,
+    links: GaugeField,
+    psi: Vec<Vec<Spinor>>,
+    chi: Vec<Vec<Spinor>>,
+}
+
+/// The largest, or NaN if there is one.
+fn worst(errors: impl IntoIterator<Item = f64>) -> f64 {
+    errors.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN)
+}
+
+impl Fields {
+    fn check(&self, case: Case) -> Result<Finding> {
+        let (errors, limit) = match case.subject {
+            Subject::Wilson(compression, boundaries) => {
+                (self.wilson(case.format, compression, boundaries)?, error_limit(case.format))
+            }
+            Subject::Blas => (self.blas(case.format)?, error_limit(case.format)),
+            Subject::Solver(method) => (self.solver(case.format, method)?, SOLVER_TOLERANCE),
+        };
+        Ok(Finding { case, error: worst(errors), limit })
+    }
+
+    fn upload(&self, host: &[Vec<Spinor>], sites: Sites, format: AnyFormat) -> Result<SpinorField<AnyFormat>> {
+        let mut field = SpinorField::zeros(self.links.device(), self.links.lattice(), sites, COLUMNS, format)?;
+        field.upload(host)?;
+        Ok(field)
+    }
+
+    /// The worst column's error, on the sites that `got` covers.
+    fn compare(&self, got: &SpinorField<AnyFormat>, wanted: &[Vec<Spinor>]) -> Result<f64> {
+        let covered = |index| got.sites().contains(Parity::of(got.lattice().coordinates(index)));
+        let restrict = |field: &[Spinor]| (0..field.len()).filter(|&i| covered(i)).map(|i| field[i]).collect::<Vec<_>>();
+        let error = |column| Ok(relative_error(&restrict(&got.download(column)?), &restrict(&wanted[column])));
+        Ok(worst((0..COLUMNS).map(error).collect::<Result<Vec<_>>>()?))
+    }
+
+    fn wilson(&self, format: AnyFormat, compression: Compression, boundaries: [Boundary; 4]) -> Result<Vec<f64>> {
+        let wilson = Wilson::new(&self.links.convert(format, compression)?, MASS).boundaries(boundaries).build()?;
+        let exact = reference::Wilson::new(&self.host_links, MASS, boundaries);
+        let mut errors = Vec::new();
+        for dagger in [Dagger::No, Dagger::Yes] {
+            let each = |operator: &dyn Fn(&[Spinor]) -> Result<Vec<Spinor>>| -> Result<Vec<_>> {
+                self.psi.iter().map(|psi| operator(psi)).collect()
+            };
+            let hopped = each(&|psi| exact.hop(psi, dagger))?;
+            let combined: Vec<_> = self.chi.iter().zip(&hopped).map(|(chi, hop)| reference::combine(0.7, chi, -0.3, hop.clone())).collect();
+            let even_odd = each(&|psi| exact.even_odd(psi, dagger))?;
+            for parity in Parity::BOTH {
+                let (here, there) = (parity.into(), parity.other().into());
+                let (psi, chi) = (self.upload(&self.psi, there, format)?, self.upload(&self.chi, here, format)?);
+                let mut out = chi.zeros_like(format)?;
+                wilson.hop(&mut out, &psi, dagger)?;
+                errors.push(self.compare(&out, &hopped)?);
+                wilson.hop_axpy(&mut out, (0.7, &chi), (-0.3, &psi), dagger)?;
+                errors.push(self.compare(&out, &combined)?);
+                wilson.even_odd().apply(&mut out, &self.upload(&self.psi, here, format)?, dagger)?;
+                errors.push(self.compare(&out, &even_odd)?);
+            }
+            let psi = self.upload(&self.psi, Sites::All, format)?;
+            let mut out = psi.zeros_like(format)?;
+            wilson.apply(&mut out, &psi, dagger)?;
+            errors.push(self.compare(&out, &each(&|psi| exact.apply(psi, dagger))?)?);
+        }
+        Ok(errors)
+    }
+
+    fn blas(&self, format: AnyFormat) -> Result<Vec<f64>> {
+        let (x, mut y) = (self.upload(&self.psi, Sites::All, format)?, self.upload(&self.chi, Sites::All, format)?);
+        let mut errors = Vec::new();
+        for other in AnyFormat::BUILT_IN {
+            errors.push(self.compare(&self.upload(&self.psi, Sites::All, other)?.convert(format)?, &self.psi)?
+                * (error_limit(format) / error_limit(other)).min(1.0));
+        }
+
+        let dot = |a: &[Spinor], b: &[Spinor]| a.iter().zip(b).map(|(a, b)| to_matrix(a).dotc(&to_matrix(b))).sum::<Complex64>();
+        let (dots, norms, slices) = (x.dot(&y)?, x.norm_sqr()?, x.slice_norms_sqr()?);
+        for (column, (psi, chi)) in self.psi.iter().zip(&self.chi).enumerate() {
+            let on_slices: Vec<f64> = psi.chunks(psi.len() / slices[column].len()).map(|slice| dot(slice, slice).re).collect();
+            let norm: f64 = on_slices.iter().sum();
+            // A plain sum of many terms is itself this far off.
+            let slack = error_limit(format) / (error_limit(format) + f64::EPSILON * (psi.len() as f64).sqrt());
+            errors.extend([(dots[column] - dot(psi, chi)).norm() / norm, norms[column] / norm - 1.0].map(|e| e * slack));
+            errors.extend(slices[column].iter().zip(on_slices).map(|(got, wanted)| (got / wanted - 1.0) * slack));
+        }
+
+        let (a, b) = ([Complex64::new(0.5, -1.5), Complex64::new(-2.0, 0.25)], Complex64::new(0.75, 0.5));
+        y.axpby(&a, &x, &[b])?;
+        let combine = |column: usize| {
+            let pairs = self.psi[column].iter().zip(&self.chi[column]);
+            pairs.map(|(x, y)| reference::from_matrix(&(to_matrix(x) * a[column] + to_matrix(y) * b))).collect()
+        };
+        errors.push(self.compare(&y, &[combine(0), combine(1)])?);
+        Ok(errors)
+    }
+
+    fn solver(&self, inner: AnyFormat, method: Method) -> Result<Vec<f64>> {
+        let device = self.links.device();
+        let settings = Settings { method, inner, ..Settings::for_device(device) };
+        let wilson = Wilson::new(&self.links, MASS).build()?;
+        let mut b = SpinorField::zeros(device, self.links.lattice(), Sites::All, COLUMNS, crate::Double2)?;
+        b.upload(&self.psi)?;
+        let x = match Solver::with_settings(&wilson, Tolerance::Relative(SOLVER_TOLERANCE), settings)?.solve(&b) {
+            Ok((x, _)) => x,
+            Err(crate::Error::NotConverged(failure)) => failure.solution,
+            Err(error) => return Err(error),
+        };
+        let exact = reference::Wilson::new(&self.host_links, MASS, Boundary::DEFAULT);
+        let residual = |column| Ok(relative_error(&exact.apply(&x.download(column)?, Dagger::No)?, &self.psi[column]));
+        (0..COLUMNS).map(residual).collect()
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Wilson(compression, boundaries) => {
+                let kind = match boundaries {
+                    _ if boundaries.iter().any(|boundary| matches!(boundary, Boundary::Twisted(_))) => "twisted",
+                    _ if boundaries.contains(&Boundary::Antiperiodic) => "antiperiodic",
+                    _ => "periodic",
+                };
+                write!(f, "Wilson, {compression}, {kind}")
+            }
+            Self::Blas => f.write_str("conversions, BLAS, sums"),
+            Self::Solver(Method::Bicgstab) => f.write_str("BiCGStab"),
+            Self::Solver(Method::Cg) => f.write_str("CG"),
+        }
+    }
+}

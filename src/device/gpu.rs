@@ -1,0 +1,166 @@
+//! One GPU: its stream, its memory and its launches.
+
+use super::{Nvrtc, discovery, lock};
+use crate::{Error, Result};
+use cudarc::{
+    driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError, sys},
+    nvrtc::Ptx,
+};
+use field_formats::memory::OutOfMemory;
+use kernels::cuda::{Arguments, Card, FINISH, FINISH_THREADS, Recording, Schedule};
+use std::{
+    fmt,
+    sync::{Arc, Mutex},
+};
+
+pub struct Gpu {
+    stream: Arc<CudaStream>,
+    nvrtc: Nvrtc,
+    name: String,
+    /// 90 for `sm_90`.
+    architecture: u32,
+    card: Card,
+    /// Where reductions leave their partial results. Locked from a kernel's launch to that of its second half.
+    partials: Mutex<CudaSlice<u32>>,
+}
+
+/// A kernel loaded on the GPU.
+pub struct Compiled {
+    sites: CudaFunction,
+    finish: Option<CudaFunction>,
+    threads: u32,
+    grid: u32,
+    columns: u32,
+    partials: usize,
+}
+
+impl From<DriverError> for Error {
+    fn from(error: DriverError) -> Self {
+        let explanation = error.error_string().map(|text| text.to_string_lossy()).unwrap_or_default();
+        Self::Gpu(format!("{explanation} ({:?})", error.0))
+    }
+}
+
+impl Gpu {
+    pub fn open(ordinal: usize) -> Result<Self> {
+        let driver_major = discovery::start_driver(ordinal)?;
+        let context = CudaContext::new(ordinal).map_err(|error| Error::GpuUnusable {
+            cause: format!("opening GPU {ordinal} gave {:?}", error.0),
+            remedy: "Look with `nvidia-smi` for a process that holds it, pick another GPU".into(),
+        })?;
+        // SAFETY: every allocation, copy and launch goes to the one stream below, which orders them.
+        unsafe { context.disable_event_tracking() };
+        let stream = context.new_stream()?;
+        let (major, minor) = context.compute_capability()?;
+        let architecture = (10 * major + minor) as u32;
+        let l2_bytes = context.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize;
+        Ok(Self {
+            nvrtc: Nvrtc::find(driver_major, architecture)?,
+            name: context.name()?,
+            architecture,
+            card: Card { l2_bytes },
+            partials: Mutex::new(stream.alloc_zeros(2)?),
+            stream,
+        })
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        Ok(self.stream.synchronize()?)
+    }
+
+    pub fn free_bytes(&self) -> Result<usize> {
+        // Memory goes back to the driver when the stream has passed its last use.
+        self.synchronize()?;
+        Ok(self.stream.context().mem_get_info()?.0)
+    }
+
+    pub fn require_memory(&self, needed: usize) -> Result<()> {
+        let free = self.free_bytes()?;
+        if needed <= free { Ok(()) } else { Err(OutOfMemory { place: "GPU", needed, free }.into()) }
+    }
+
+    pub fn zeros(&self, words: usize) -> Result<CudaSlice<u32>> {
+        let needed = words.saturating_mul(4);
+        // The pool would take all the memory there is before it failed.
+        if needed > 1 << 30 {
+            self.require_memory(needed)?;
+        }
+        match self.stream.alloc_zeros(words) {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
+                Err(OutOfMemory { place: "GPU", needed, free: self.free_bytes()? }.into())
+            }
+            allocated => Ok(allocated?),
+        }
+    }
+
+    pub fn compile(&self, name: &str, recording: &Recording, schedule: Option<Schedule>) -> Result<Compiled> {
+        let source = recording.source(&schedule.unwrap_or_else(|| Schedule::heuristic(recording, self.card)));
+        Error::require(source.grid < 1 << 30, "the number of thread blocks", source.grid, "below 2^30")?;
+        let cubin = self.nvrtc.compile(&source.text, self.architecture)?;
+        let module = self.stream.context().load_module(Ptx::from_binary(cubin.bytes))?;
+        Ok(Compiled {
+            sites: module.load_function(name)?,
+            finish: (source.partials > 0).then(|| module.load_function(FINISH)).transpose()?,
+            threads: source.threads,
+            grid: source.grid as u32,
+            columns: recording.signature().columns() as u32,
+            partials: source.partials,
+        })
+    }
+
+    /// Queues a kernel, and the end of its reductions.
+    ///
+    /// # Safety
+    /// The fields and scalars in `arguments` must be buffers of this GPU that hold all that the kernel touches.
+    pub unsafe fn launch(&self, kernel: &Compiled, mut arguments: Arguments) -> Result<()> {
+        let mut partials = lock(&self.partials);
+        let words = 2 * kernel.partials * arguments.parities as usize;
+        if partials.len() < words {
+            *partials = self.zeros(words)?;
+        }
+        arguments.partials = partials.device_ptr(&self.stream).0;
+        self.stream.context().bind_to_thread()?;
+
+        let sites = (&kernel.sites, kernel.grid * arguments.parities, kernel.threads);
+        let finish = kernel.finish.as_ref().map(|finish| (finish, kernel.columns, FINISH_THREADS));
+        for (function, grid, threads) in [sites].into_iter().chain(finish) {
+            // Lets the kernel start while the one before it drains; it waits for that one before it touches memory.
+            let mut overlap = sys::CUlaunchAttribute {
+                id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                pad: Default::default(),
+                value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+            };
+            let config = sys::CUlaunchConfig {
+                gridDimX: grid,
+                gridDimY: 1,
+                gridDimZ: 1,
+                blockDimX: threads,
+                blockDimY: 1,
+                blockDimZ: 1,
+                sharedMemBytes: 0,
+                hStream: self.stream.cu_stream(),
+                attrs: &mut overlap,
+                numAttrs: u32::from(self.architecture >= 90),
+            };
+            let mut parameters = [(&raw mut arguments).cast()];
+            // SAFETY: both entry points take one `Arguments`, which the driver copies during the call. The caller
+            // vouches for the fields, and the partials have just been sized.
+            unsafe { sys::cuLaunchKernelEx(&config, function.cu_function(), parameters.as_mut_ptr(), std::ptr::null_mut()) }
+                .result()?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Gpu {
+    fn drop(&mut self) {
+        // Returns freed fields to the driver. An error here has no one left to go to.
+        let _ = self.synchronize();
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "gpu:{} ({})", self.stream.context().ordinal(), self.name)
+    }
+}

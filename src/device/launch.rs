@@ -1,0 +1,164 @@
+//! Running a kernel on fields: the one gate that checks that they fit, on every device.
+
+use super::{Backend, Buffer, Device, Scalars, gpu::Compiled, lock};
+use crate::{Error, Field, Result, Sites};
+use field_formats::lane::Precision;
+use kernels::{
+    Kernel, ProgramError, Signature, Usage, cpu,
+    cuda::{Arguments, Recording},
+};
+use std::{sync::Arc, time::Instant};
+
+/// A kernel made ready for one signature on one device.
+pub(super) struct Prepared {
+    usage: Usage,
+    compiled: Option<Compiled>,
+}
+
+/// One run of a kernel.
+///
+/// The sites and the precision are those of the first output, or without outputs of the first input, unless set.
+#[must_use]
+pub struct Launch<'a> {
+    kernel: Kernel,
+    constants: &'a [f64],
+    scalars: Option<&'a Scalars>,
+    sites: Option<Sites>,
+    precision: Option<Precision>,
+}
+
+impl<'a> Launch<'a> {
+    /// A launch with no constants and no scalars.
+    pub fn new(kernel: Kernel) -> Self {
+        Self { kernel, constants: &[], scalars: None, sites: None, precision: None }
+    }
+
+    /// The numbers that the program reads as constants.
+    pub fn constants(self, constants: &'a [f64]) -> Self {
+        Self { constants, ..self }
+    }
+
+    /// The table that the program reads and reduces into, and that says which columns rest.
+    pub fn scalars(self, scalars: impl Into<Option<&'a Scalars>>) -> Self {
+        Self { scalars: scalars.into(), ..self }
+    }
+
+    /// The sites to compute. Outputs keep their values elsewhere.
+    pub fn sites(self, sites: Sites) -> Self {
+        Self { sites: Some(sites), ..self }
+    }
+
+    /// The precision to compute in.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision: Some(precision), ..self }
+    }
+
+    /// Queues the kernel, compiling it first if this device has not met it with such fields.
+    pub fn run(self, inputs: &[&Field], outputs: &mut [&mut Field]) -> Result<()> {
+        let fields = || outputs.iter().map(|field| &**field).chain(inputs.iter().copied());
+        let first = fields().next().ok_or_else(|| self.problem("is given no fields".into()))?;
+        let (device, sites) = (first.device().clone(), self.sites.unwrap_or(first.sites()));
+        let signature = Signature {
+            lattice: first.lattice(),
+            precision: self.precision.unwrap_or(first.format().precision()),
+            inputs: inputs.iter().map(|field| field.shape()).collect(),
+            outputs: outputs.iter().map(|field| field.shape()).collect(),
+        };
+        let columns = signature.columns();
+        for (index, field) in fields().enumerate() {
+            field.require_beside(first)?;
+            if field.columns() != columns && (field.columns() != 1 || index < outputs.len()) {
+                return Err(Error::BatchMismatch(field.columns(), columns));
+            }
+        }
+
+        let key = (self.kernel.clone(), signature);
+        let prepared = device.prepare(&key)?;
+        self.check_numbers(&prepared.usage, &device, columns)?;
+        for &parity in sites.parities() {
+            outputs.iter().try_for_each(|field| field.require_parity(parity))?;
+            for (field, access) in inputs.iter().zip(&prepared.usage.inputs) {
+                let needed = [access.here.then_some(parity), access.nearby.then_some(parity.other())];
+                needed.into_iter().flatten().try_for_each(|parity| field.require_parity(parity))?;
+            }
+        }
+
+        let mut scalars = self.scalars.map(Scalars::buffer);
+        match (&device.0.backend, &prepared.compiled) {
+            (Backend::Gpu(gpu), Some(compiled)) => {
+                let mut arguments = Arguments {
+                    scalars: scalars.as_ref().map_or(0, |buffer| buffer.address()),
+                    slots: self.scalars.map_or(0, |scalars| scalars.slots as u32),
+                    first_parity: sites.parities()[0] as u32,
+                    parities: sites.parities().len() as u32,
+                    ..Arguments::default()
+                };
+                let in_order = inputs.iter().copied().chain(outputs.iter().map(|field| &**field));
+                for (addresses, field) in arguments.fields.iter_mut().zip(in_order) {
+                    *addresses = field.buffers().map(|buffer| buffer.map_or(0, Buffer::address));
+                }
+                arguments.constants.iter_mut().zip(self.constants).for_each(|(to, &from)| *to = from);
+                // SAFETY: the kernel was generated from these fields' shapes, and the checks above show that they and
+                // the scalars hold every parity, column and slot that it touches. Outputs are borrowed mutably, so no
+                // input is also written.
+                unsafe { gpu.launch(compiled, arguments) }
+            }
+            (Backend::Cpu(pool), _) => {
+                let operands = cpu::Operands {
+                    sites,
+                    inputs: inputs.iter().map(|field| field.buffers().map(|b| b.map_or(&[][..], Buffer::host))).collect(),
+                    outputs: outputs
+                        .iter_mut()
+                        .map(|field| field.buffers_mut().map(|b| b.map_or(&mut [][..], Buffer::host_mut)))
+                        .collect(),
+                    constants: self.constants,
+                    scalars: scalars.as_mut().map_or(&mut [], |buffer| bytemuck::cast_slice_mut(buffer.host_mut())),
+                };
+                pool.install(|| cpu::run(&key.0, &key.1, &prepared.usage, operands));
+                Ok(())
+            }
+            (Backend::Gpu(_), None) => Err(Error::DeviceMismatch),
+        }
+    }
+
+    fn check_numbers(&self, usage: &Usage, device: &Device, columns: usize) -> Result<()> {
+        let (constants, slots) = (self.constants.len(), self.scalars.map_or(0, |scalars| scalars.slots));
+        match self.scalars {
+            Some(scalars) if scalars.device != *device => Err(Error::DeviceMismatch),
+            Some(scalars) if scalars.columns != columns => Err(Error::BatchMismatch(scalars.columns, columns)),
+            _ if usage.slots > slots => Err(self.problem(format!("needs {} slots, and has {slots}", usage.slots))),
+            _ if usage.constants > constants => {
+                Err(self.problem(format!("needs {} constants, and has {constants}", usage.constants)))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn problem(&self, problem: String) -> Error {
+        ProgramError { kernel: self.kernel.name(), problem }.into()
+    }
+}
+
+impl Device {
+    fn prepare(&self, key: &(Kernel, Signature)) -> Result<Arc<Prepared>> {
+        let schedule = {
+            let kernels = lock(&self.0.kernels);
+            if let Some(prepared) = kernels.prepared.get(key) {
+                return Ok(prepared.clone());
+            }
+            kernels.schedule
+        };
+        // Queued work would otherwise run while the clock counts compilation.
+        self.synchronize()?;
+        let start = Instant::now();
+        let recording = Recording::new(&key.0, &key.1)?;
+        let compiled = match &self.0.backend {
+            Backend::Cpu(_) => None,
+            Backend::Gpu(gpu) => Some(gpu.compile(key.0.name(), &recording, schedule)?),
+        };
+        let mut kernels = lock(&self.0.kernels);
+        kernels.compile_time += start.elapsed();
+        let prepared = Prepared { usage: recording.usage, compiled };
+        Ok(kernels.prepared.entry(key.clone()).or_insert(Arc::new(prepared)).clone())
+    }
+}

@@ -1,0 +1,153 @@
+//! Where fields live and kernels run.
+
+mod buffer;
+mod discovery;
+mod gpu;
+mod launch;
+mod nvrtc;
+mod scalars;
+
+use crate::{Error, Result};
+pub(crate) use buffer::Buffer;
+use field_formats::{geometry::Lattice, memory};
+use gpu::Gpu;
+use kernels::{Kernel, Shape, Signature, cuda::Schedule, packing::Packing};
+pub use launch::Launch;
+use launch::Prepared;
+pub use nvrtc::{Cubin, Nvrtc};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+pub use scalars::Scalars;
+use std::{
+    collections::HashMap,
+    fmt,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+/// A GPU, or the CPU. Clones are the same device, and share its compiled kernels.
+///
+/// Work on a GPU is queued in order, and calls return before it is done unless they return its result.
+#[derive(Clone)]
+pub struct Device(Arc<Shared>);
+
+struct Shared {
+    backend: Backend,
+    kernels: Mutex<Kernels>,
+}
+
+enum Backend {
+    Cpu(ThreadPool),
+    Gpu(Gpu),
+}
+
+#[derive(Default)]
+struct Kernels {
+    prepared: HashMap<(Kernel, Signature), Arc<Prepared>>,
+    schedule: Option<Schedule>,
+    compile_time: Duration,
+}
+
+/// Nothing that these mutexes guard is left half-changed by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Device {
+    /// The first GPU, or the CPU if the machine has none. A GPU that is there but cannot be used is an error.
+    pub fn auto() -> Result<Self> {
+        match Self::gpu(0) {
+            Err(Error::NoGpu(_)) => Self::cpu(),
+            opened => opened,
+        }
+    }
+
+    /// The CPU, with a thread for each core unless `RAYON_NUM_THREADS` says otherwise.
+    pub fn cpu() -> Result<Self> {
+        Self::cpu_with_threads(0)
+    }
+
+    /// The CPU with a number of threads, which changes no result. Zero means the default.
+    pub fn cpu_with_threads(threads: usize) -> Result<Self> {
+        // Built without optimisation, a stencil has a stack frame of many megabytes.
+        Ok(Self::new(Backend::Cpu(ThreadPoolBuilder::new().num_threads(threads).stack_size(64 << 20).build()?)))
+    }
+
+    /// A GPU, numbered as CUDA numbers them.
+    pub fn gpu(ordinal: usize) -> Result<Self> {
+        Ok(Self::new(Backend::Gpu(Gpu::open(ordinal)?)))
+    }
+
+    fn new(backend: Backend) -> Self {
+        Self(Arc::new(Shared { backend, kernels: Mutex::default() }))
+    }
+
+    /// Whether this is a GPU.
+    pub fn is_gpu(&self) -> bool {
+        matches!(self.0.backend, Backend::Gpu(_))
+    }
+
+    /// Waits for all queued work.
+    pub fn synchronize(&self) -> Result<()> {
+        match &self.0.backend {
+            Backend::Cpu(_) => Ok(()),
+            Backend::Gpu(gpu) => gpu.synchronize(),
+        }
+    }
+
+    /// The memory that is still free for fields.
+    pub fn free_bytes(&self) -> Result<usize> {
+        match &self.0.backend {
+            Backend::Cpu(_) => Ok(memory::free_bytes()),
+            Backend::Gpu(gpu) => gpu.free_bytes(),
+        }
+    }
+
+    /// Fails at once unless `bytes` are free, where a job would otherwise fill the memory first.
+    pub fn require_memory(&self, bytes: usize) -> Result<()> {
+        match &self.0.backend {
+            Backend::Cpu(_) => Ok(memory::require(bytes)?),
+            Backend::Gpu(gpu) => gpu.require_memory(bytes),
+        }
+    }
+
+    /// The time spent so far on generating and compiling kernels.
+    pub fn compile_time(&self) -> Duration {
+        lock(&self.0.kernels).compile_time
+    }
+
+    /// Makes a GPU run every kernel with one schedule, or with `None` choose its own. No result changes.
+    pub fn set_schedule(&self, schedule: Option<Schedule>) -> Result<()> {
+        self.synchronize()?;
+        let mut kernels = lock(&self.0.kernels);
+        kernels.schedule = schedule;
+        kernels.prepared.clear();
+        Ok(())
+    }
+
+    pub(crate) fn packing(&self, lattice: Lattice, shape: Shape) -> Packing {
+        if self.is_gpu() { Packing::gpu(lattice, shape) } else { Packing::cpu(lattice, shape) }
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.0.backend {
+            Backend::Cpu(pool) => {
+                write!(f, "cpu ({} threads, {})", pool.current_num_threads(), kernels::cpu::instruction_set())
+            }
+            Backend::Gpu(gpu) => gpu.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

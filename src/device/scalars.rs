@@ -1,0 +1,40 @@
+//! Numbers that a device keeps for each column of a batch.
+
+use super::{Buffer, Device, lock};
+use crate::{Error, Result};
+use bytemuck::{cast_slice, pod_collect_to_vec};
+use std::sync::{Mutex, MutexGuard};
+
+/// A table of f64 values in device memory, with a row of [`Slot`](kernels::Slot)s for each column. Kernels read their
+/// coefficients from it and leave their sums in it.
+pub struct Scalars {
+    pub(super) device: Device,
+    pub(super) columns: usize,
+    pub(super) slots: usize,
+    buffer: Mutex<Buffer>,
+}
+
+impl Scalars {
+    /// A table of zeros, so no column rests.
+    pub fn zeros(device: &Device, columns: usize, slots: usize) -> Result<Self> {
+        Error::require(columns > 0 && slots > 0, "the size of a table", (columns, slots), "positive")?;
+        let buffer = Mutex::new(Buffer::zeros(device, columns.saturating_mul(slots).saturating_mul(2))?);
+        Ok(Self { device: device.clone(), columns, slots, buffer })
+    }
+
+    /// The values, row after row, once all queued work is done.
+    pub fn download(&self) -> Result<Vec<f64>> {
+        Ok(pod_collect_to_vec(self.buffer().read(0..2 * self.columns * self.slots, &mut Vec::new())?))
+    }
+
+    /// Replaces the values, row after row.
+    pub fn upload(&self, values: &[f64]) -> Result<()> {
+        let fits = values.len() == self.columns * self.slots;
+        Error::require(fits, "the number of scalars", values.len(), "the columns times the slots")?;
+        self.buffer().write(0..2 * values.len(), &mut Vec::new(), |words| words.copy_from_slice(cast_slice(values)))
+    }
+
+    pub(super) fn buffer(&self) -> MutexGuard<'_, Buffer> {
+        lock(&self.buffer)
+    }
+}

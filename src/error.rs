@@ -1,0 +1,70 @@
+//! What can go wrong.
+
+use crate::{AnyFormat, Compression, Lattice, Sites, solver::Failure};
+use field_formats::{files::FileError, geometry::GeometryError, memory::OutOfMemory};
+use kernels::ProgramError;
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Every failure of the library. Its message names the cause.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum Error {
+    #[error(transparent)]
+    Geometry(#[from] GeometryError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
+    #[error(transparent)]
+    Program(#[from] ProgramError),
+    /// The solver gave up. It holds the best solution that it found.
+    #[error("{0}")]
+    NotConverged(Box<Failure>),
+
+    #[error("{name} is {value}, but must be {requirement}")]
+    Parameter { name: &'static str, value: String, requirement: &'static str },
+    #[error("{0} holds a NaN or an infinity")]
+    NotFinite(&'static str),
+    #[error(
+        "{format} with {compression} a link would change an entry by {error:.1e}, and may change it by {limit:.1e}; \
+         use more reals or a wider format"
+    )]
+    LinksDoNotFit { format: AnyFormat, compression: Compression, error: f64, limit: f64 },
+
+    #[error("a field on a {0} lattice meets one on a {1} lattice")]
+    LatticeMismatch(Lattice, Lattice),
+    #[error("a field on {held} is used where one on {needed} is needed")]
+    SitesMismatch { held: Sites, needed: Sites },
+    #[error("a batch of {0} meets a batch of {1}")]
+    BatchMismatch(usize, usize),
+    #[error("the fields belong to different devices; clone one `Device` instead of opening it twice")]
+    DeviceMismatch,
+
+    /// There is no NVIDIA GPU, or none with that number.
+    #[error("{0}")]
+    NoGpu(String),
+    /// There is a GPU, but something that it needs is missing.
+    #[error("the GPU cannot be used: {cause}. {remedy}, or choose the CPU (`--device cpu`)")]
+    GpuUnusable { cause: String, remedy: String },
+    #[error("NVRTC could not compile a kernel:\n{0}")]
+    Compile(String),
+    #[error("the GPU failed: {0}")]
+    Gpu(String),
+    #[error("could not start threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+impl Error {
+    /// Fails with [`Error::Parameter`] unless a parameter is `valid`.
+    pub(crate) fn require(
+        valid: bool,
+        name: &'static str,
+        value: impl std::fmt::Debug,
+        requirement: &'static str,
+    ) -> Result<()> {
+        if valid { Ok(()) } else { Err(Self::Parameter { name, value: format!("{value:?}"), requirement }) }
+    }
+}

@@ -1,0 +1,144 @@
+//! Gauge fields.
+
+use super::Field;
+use crate::{
+    AnyFormat, Compression, Coordinates, Device, Double2, Error, FormatChoice, HostGauge, Lattice, Link, Result,
+    Rows18, Sites,
+    device::{Launch, Scalars},
+    files::{self, ReadOptions},
+};
+use bytemuck::{cast_slice, pod_read_unaligned};
+use field_formats::lane::Precision;
+use kernels::{
+    Kind, Shape,
+    links::{Deviation, Repack},
+    packing::Record,
+};
+use std::{
+    ops::Deref,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+/// A gauge field in the format `F` with the compression `C`: types such as [`Float4`](crate::Float4) and
+/// [`Rows12`](crate::Rows12), or [`AnyFormat`] and [`Compression`] for a choice at run time.
+///
+/// It holds the links as they were given, with no boundary signs, and never changes. Clones share its memory.
+#[derive(Clone, Debug)]
+pub struct GaugeField<F = Double2, C = Rows18> {
+    field: Arc<Field>,
+    format: F,
+    compression: C,
+}
+
+impl GaugeField {
+    /// Reads a file of any known format, and verifies its checksum and header. [`files::read_gauge`] has options.
+    pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
+        Self::upload(device, &files::read_gauge(path, &ReadOptions::default())?.gauge)
+    }
+
+    /// Copies links to a device, exactly.
+    pub fn upload(device: &Device, links: &HostGauge) -> Result<Self> {
+        Self::from_fn(device, links.dims().try_into()?, |site, axis| *links.link(site, axis))
+    }
+
+    /// Uploads `link(site, axis)`, which is called from many threads.
+    pub fn from_fn(device: &Device, lattice: Lattice, link: impl Fn(Coordinates, usize) -> Link + Sync) -> Result<Self> {
+        let mut field = Field::zeros(device, lattice, Sites::All, shape(Double2.any(), Compression::Rows18))?;
+        let finite = AtomicBool::new(true);
+        field.fill(&|axis, site| {
+            let mut record = Record::default();
+            record[..18].copy_from_slice(cast_slice(&link(site, axis)));
+            if !record.iter().all(|real| real.is_finite()) {
+                finite.store(false, Ordering::Relaxed);
+            }
+            record
+        })?;
+        let gauge = Self { field: Arc::new(field), format: Double2, compression: Rows18 };
+        if finite.into_inner() { Ok(gauge) } else { Err(Error::NotFinite("the gauge field")) }
+    }
+}
+
+fn shape(format: AnyFormat, compression: Compression) -> Shape {
+    Shape { kind: Kind::Links(compression), format: format.links(), columns: 1 }
+}
+
+impl<F: FormatChoice, C: Copy + Into<Compression>> GaugeField<F, C> {
+    /// How many reals of a link are stored.
+    pub fn compression(&self) -> Compression {
+        self.compression.into()
+    }
+
+    /// This field, with its format and compression known only at run time.
+    pub fn to_any(&self) -> GaugeField<AnyFormat, Compression> {
+        GaugeField { field: self.field.clone(), format: self.format.any(), compression: self.compression() }
+    }
+
+    /// A copy in another format and compression, made on the device.
+    ///
+    /// Fails with [`Error::LinksDoNotFit`] if that changes an entry of a link by more than rounding would: by over
+    /// 32 times the format's [`EPSILON`](crate::Format::EPSILON), or for f64 by over 10⁻¹³.
+    pub fn convert<G: FormatChoice, D: Copy + Into<Compression>>(
+        &self,
+        format: G,
+        compression: D,
+    ) -> Result<GaugeField<G, D>> {
+        self.convert_within(format, compression, (32.0 * format.any().links().epsilon()).max(1e-13))
+    }
+
+    /// Like [`Self::convert`], with the largest change of an entry that is acceptable.
+    pub fn convert_within<G: FormatChoice, D: Copy + Into<Compression>>(
+        &self,
+        format: G,
+        compression: D,
+        limit: f64,
+    ) -> Result<GaugeField<G, D>> {
+        let (from, to) = (self.compression(), compression.into());
+        if shape(format.any(), to) == self.shape() {
+            return Ok(GaugeField { field: self.field.clone(), format, compression });
+        }
+        let mut field = Field::zeros(self.device(), self.lattice(), Sites::All, shape(format.any(), to))?;
+        Launch::new(Repack { from, to }.kernel()).precision(Precision::F64).run(&[self], &mut [&mut field])?;
+
+        let scalars = Scalars::zeros(self.device(), 1, Deviation::WORST.next().0)?;
+        let deviation = Launch::new(Deviation([from, to]).kernel()).precision(Precision::F64).scalars(&scalars);
+        deviation.run(&[self, &field], &mut [])?;
+        match scalars.download()?[Deviation::WORST.0] {
+            error if error <= limit => Ok(GaugeField { field: Arc::new(field), format, compression }),
+            error => Err(Error::LinksDoNotFit { format: format.any(), compression: to, error, limit }),
+        }
+    }
+
+    /// The smallest copy in `format` that changes no entry by more than `limit`, or failing that this field itself.
+    pub(crate) fn smallest_within(&self, format: AnyFormat, limit: f64) -> Result<GaugeField<AnyFormat, Compression>> {
+        for compression in [Compression::Rows12, Compression::Rows18] {
+            match self.convert_within(format, compression, limit) {
+                Err(Error::LinksDoNotFit { .. }) => {}
+                converted => return converted,
+            }
+        }
+        Ok(self.to_any())
+    }
+
+    /// The links that the stored ones stand for.
+    pub fn download(&self) -> Result<HostGauge> {
+        let whole = self.convert(Double2, Rows18)?;
+        let mut gauge = HostGauge::from_fn(self.lattice().dims(), |_, _| Link::default())?;
+        for axis in 0..4 {
+            let links = whole.field.records(axis, |record| pod_read_unaligned::<Link>(cast_slice(&record[..18])))?;
+            gauge.links_mut().iter_mut().zip(links).for_each(|(site, link)| site[axis] = link);
+        }
+        Ok(gauge)
+    }
+}
+
+impl<F, C> Deref for GaugeField<F, C> {
+    type Target = Field;
+
+    fn deref(&self) -> &Field {
+        &self.field
+    }
+}

@@ -1,0 +1,158 @@
+//! Batches of Dirac spinor fields.
+
+use super::Field;
+use crate::{
+    AnyFormat, Complex64, Coordinates, Device, Double2, Error, Format, FormatChoice, Lattice, Result, Sites, Spinor,
+    blas::Blas, device::Launch,
+};
+use bytemuck::{TransparentWrapper, cast, cast_ref};
+use field_formats::basis;
+use kernels::{Kind, Shape, blas::Update};
+use std::{marker::PhantomData, ops::Deref};
+
+/// A batch of spinor fields, one to a *column*, in the format `F`: a type such as [`Short4`](crate::Short4), or
+/// [`AnyFormat`] for one chosen at run time.
+///
+/// Values go in and come out in the DeGrand–Rossi basis. They are stored in another, so even a [`Double2`] field
+/// returns them with rounding errors.
+///
+/// Fields of different formats do not mix by accident:
+///
+/// ```compile_fail
+/// # use quarkstream::*;
+/// # fn add(y: &mut SpinorField<Float4>, x: &SpinorField<Short4>) -> Result<()> {
+/// y.axpy(&[Complex64::ONE], x)
+/// # }
+/// ```
+#[derive(Debug, TransparentWrapper)]
+#[repr(transparent)]
+#[transparent(Field)]
+pub struct SpinorField<F = Double2>(Field, PhantomData<F>);
+
+impl<F: FormatChoice> SpinorField<F> {
+    /// A batch of zero fields.
+    pub fn zeros(device: &Device, lattice: Lattice, sites: Sites, columns: usize, format: F) -> Result<Self> {
+        let shape = Shape { kind: Kind::Spinor, format: format.any(), columns };
+        Ok(Self::wrap(Field::zeros(device, lattice, sites, shape)?))
+    }
+
+    /// Uploads `value(column, site)`, which is called from many threads.
+    pub fn fill(&mut self, value: impl Fn(usize, Coordinates) -> Spinor + Sync) -> Result<()> {
+        self.0.fill(&|column, site| cast(basis::to_stored(&value(column, site))))
+    }
+
+    /// Uploads a field for each column, each with every site of the lattice in lexicographic order.
+    pub fn upload(&mut self, columns: &[impl AsRef<[Spinor]> + Sync]) -> Result<()> {
+        self.require_columns(columns.len())?;
+        let lattice = self.lattice();
+        for length in columns.iter().map(|column| column.as_ref().len()) {
+            Error::require(length == lattice.volume(), "the length of a host field", length, "the lattice's volume")?;
+        }
+        self.fill(|column, site| columns[column].as_ref()[lattice.index(site)])
+    }
+
+    /// One column in lexicographic order, with zeros at the sites that the field does not cover.
+    pub fn download(&self, column: usize) -> Result<Vec<Spinor>> {
+        self.require_column(column)?;
+        self.0.records(column, |record| basis::from_stored(cast_ref(record)))
+    }
+
+    /// One column at one site.
+    pub fn at(&self, column: usize, site: Coordinates) -> Result<Spinor> {
+        self.require_column(column)?;
+        Ok(basis::from_stored(&cast(self.0.record(column, site)?)))
+    }
+
+    /// Makes a column that is zero into a point source.
+    pub(crate) fn set_point(&mut self, column: usize, site: Coordinates, value: &Spinor) -> Result<()> {
+        self.0.fill_block(column, site, cast(basis::to_stored(value)))
+    }
+
+    fn require_column(&self, column: usize) -> Result<()> {
+        Error::require(column < self.columns(), "the column", column, "below the size of the batch")
+    }
+
+    /// A zero field on the same sites with as many columns, in any format.
+    pub fn zeros_like<G: FormatChoice>(&self, format: G) -> Result<SpinorField<G>> {
+        SpinorField::zeros(self.device(), self.lattice(), self.sites(), self.columns(), format)
+    }
+
+    /// A copy in any format, made on the device.
+    pub fn convert<G: FormatChoice>(&self, format: G) -> Result<SpinorField<G>> {
+        let mut copy = self.zeros_like(format)?;
+        copy.copy_from(self)?;
+        Ok(copy)
+    }
+
+    /// Takes the values of `other`, in any format. If one of the two covers a single parity, only that is copied.
+    pub fn copy_from<G>(&mut self, other: &SpinorField<G>) -> Result<()> {
+        other.require_columns(self.columns())?;
+        let sites = if self.sites() == Sites::All { other.sites() } else { self.sites() };
+        let precision = self.format().precision().max(other.format().precision());
+        Launch::new(Update::Copy.kernel()).sites(sites).precision(precision).run(&[other], &mut [&mut self.0])
+    }
+
+    /// `self += a x`, with one coefficient for each column or one for all.
+    pub fn axpy(&mut self, a: &[Complex64], x: &Self) -> Result<()> {
+        self.axpby(a, x, &[Complex64::ONE])
+    }
+
+    /// `self = a x + b self`, with one coefficient for each column or one for all.
+    pub fn axpby(&mut self, a: &[Complex64], x: &Self, b: &[Complex64]) -> Result<()> {
+        self.require_alike(x)?;
+        if let Some(wrong) = [a, b].iter().find(|given| given.len() != 1 && given.len() != self.columns()) {
+            return Err(Error::BatchMismatch(wrong.len(), self.columns()));
+        }
+        Blas::new(self)?.axpby(|column| [a[column % a.len()], b[column % b.len()]], x, &mut self.0)
+    }
+
+    /// `self† other` for each column, in f64. The same fields on the same device always give the same bits.
+    pub fn dot(&self, other: &Self) -> Result<Vec<Complex64>> {
+        self.require_alike(other)?;
+        Blas::new(self)?.dot(self, other)
+    }
+
+    /// `|self|²` for each column, like [`Self::dot`].
+    pub fn norm_sqr(&self) -> Result<Vec<f64>> {
+        Blas::new(self)?.norm_sqr(self)
+    }
+
+    /// `|self|²` for each column and time slice, like [`Self::dot`].
+    pub fn slice_norms_sqr(&self) -> Result<Vec<Vec<f64>>> {
+        Blas::new(self)?.slice_norms_sqr(self)
+    }
+
+    fn require_alike(&self, other: &Self) -> Result<()> {
+        other.require_sites(self.sites())?;
+        other.require_columns(self.columns())
+    }
+
+    /// This field, with its format known only at run time.
+    pub fn as_any(&self) -> &SpinorField<AnyFormat> {
+        SpinorField::wrap_ref(&self.0)
+    }
+
+    /// See [`Self::as_any`].
+    pub fn as_any_mut(&mut self) -> &mut SpinorField<AnyFormat> {
+        SpinorField::wrap_mut(&mut self.0)
+    }
+
+    /// This field as the output of a [`Launch`].
+    pub fn as_output(&mut self) -> &mut Field {
+        &mut self.0
+    }
+}
+
+impl<F: Format> From<SpinorField<F>> for SpinorField<AnyFormat> {
+    fn from(field: SpinorField<F>) -> Self {
+        Self::wrap(field.0)
+    }
+}
+
+impl<F> Deref for SpinorField<F> {
+    type Target = Field;
+
+    fn deref(&self) -> &Field {
+        &self.0
+    }
+}

@@ -1,0 +1,57 @@
+//! Sources, and the propagators that they give.
+
+use crate::{Complex64, Coordinates, Device, Double2, Lattice, Result, Sites, Spinor, SpinorField};
+
+/// Twelve right-hand sides, one for each spin and colour.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Source {
+    /// The identity in spin and colour at one site.
+    Point(Coordinates),
+}
+
+impl Source {
+    /// The number of columns.
+    pub const COLUMNS: usize = 12;
+
+    /// A point source at x, y, z, t.
+    pub fn point(site: Coordinates) -> Self {
+        Self::Point(site)
+    }
+
+    /// Fails if the source does not lie on the lattice.
+    pub fn validate(&self, lattice: Lattice) -> Result<()> {
+        let Self::Point(site) = *self;
+        Ok(lattice.checked_index(site).map(drop)?)
+    }
+
+    /// The source as a batch. Column `3 s + c` has spin `s` and colour `c`.
+    pub fn field(&self, device: &Device, lattice: Lattice) -> Result<SpinorField> {
+        self.validate(lattice)?;
+        let Self::Point(site) = *self;
+        let mut field = SpinorField::zeros(device, lattice, Sites::All, Self::COLUMNS, Double2)?;
+        for column in 0..Self::COLUMNS {
+            let mut unit = Spinor::default();
+            unit[column / 3][column % 3] = Complex64::ONE;
+            field.set_point(column, site, &unit)?;
+        }
+        Ok(field)
+    }
+}
+
+/// `S = M⁻¹` applied to a [`Source`].
+#[derive(Debug)]
+pub struct Propagator(pub(crate) SpinorField);
+
+impl Propagator {
+    /// The solutions. Column `3 s + c` belongs to source spin `s` and source colour `c`.
+    pub fn field(&self) -> &SpinorField {
+        &self.0
+    }
+
+    /// The sum of `tr S S†` over each time slice, indexed by lattice time and not by the distance from the source.
+    pub fn pion_correlator(&self) -> Result<Vec<f64>> {
+        let columns = self.0.slice_norms_sqr()?;
+        Ok((0..columns[0].len()).map(|t| columns.iter().map(|slices| slices[t]).sum()).collect())
+    }
+}

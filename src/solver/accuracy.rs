@@ -1,0 +1,138 @@
+//! Judging a column by its true residual, as a whole and slice by slice.
+//!
+//! A heavy quark's propagator falls by many orders of magnitude in time, so a small overall residual says nothing of
+//! the far slices, and rounding near the source keeps the overall residual from getting any smaller. Once it has met
+//! the tolerance, only the residual on the slices that are still inaccurate is solved for. Each such pass reaches
+//! about ten orders deeper.
+
+use super::{Cause, ColumnReport, Outcome, Progress, Tolerance};
+use crate::{Error, Result};
+
+/// A slice's tolerance over the overall one. At the default of 10⁻¹⁰ it makes a correlator right to 10⁻⁶.
+const SLICE_SLACK: f64 = 1e3;
+/// A residual below this, relative to the terms that it is the difference of, is rounding.
+const ROUNDING: f64 = 1e-14;
+/// The most that one pass is asked to gain on the far slices.
+const DEEPEST_PASS: f64 = 1e-10;
+/// The square of a smaller residual is about to underflow.
+const NEGLIGIBLE: f64 = 1e-150;
+/// More than enough to get from 1 to [`NEGLIGIBLE`].
+const MOST_PASSES: usize = 40;
+
+/// The power of two that brings a positive number into [1, 2).
+pub fn unit_scale(size: f64) -> f64 {
+    f64::from_bits(size.to_bits() & f64::INFINITY.to_bits()).max(f64::MIN_POSITIVE).recip()
+}
+
+/// The scale for a source whose largest real is `largest`.
+pub fn source_scale(largest: f64) -> Result<f64> {
+    if !largest.is_finite() {
+        return Err(Error::NotFinite("the source"));
+    }
+    let in_range = largest == 0.0 || (1e-250..=1e250).contains(&largest);
+    Error::require(in_range, "the size of a source", largest, "zero or from 1e-250 to 1e250")?;
+    Ok(if largest == 0.0 { 1.0 } else { unit_scale(largest) })
+}
+
+/// The part of a column's residual to solve for next.
+pub struct Correction {
+    slices: Vec<bool>,
+    /// Brings that part to about unit length.
+    pub scale: f64,
+    /// The residual to reach, in those units.
+    pub target: f64,
+}
+
+impl Correction {
+    fn new(slices: Vec<bool>, length: f64, target: f64) -> Self {
+        let scale = unit_scale(length);
+        Self { slices, scale, target: target * scale }
+    }
+
+    pub fn weight(&self, t: usize) -> f64 {
+        if self.slices.get(t) == Some(&true) { self.scale } else { 0.0 }
+    }
+}
+
+/// For a column that needs none: any residual meets its target.
+impl Default for Correction {
+    fn default() -> Self {
+        Self { slices: Vec::new(), scale: 1.0, target: f64::INFINITY }
+    }
+}
+
+/// One column's way to its tolerance.
+pub struct Goal {
+    tolerance: f64,
+    /// The operator's `4 + m`.
+    diagonal: f64,
+    source: f64,
+    residual: f64,
+    passes: usize,
+    /// Why the last correction fell short, if it did.
+    shortfall: Option<Cause>,
+    reliable_updates: usize,
+    pub iterations: usize,
+    pub failure: Option<Cause>,
+}
+
+impl Goal {
+    /// For a source with these squared norms on its slices.
+    pub fn new(source: &[f64], Tolerance::Relative(tolerance): Tolerance, diagonal: f64) -> Self {
+        let source = source.iter().sum::<f64>().sqrt();
+        let (passes, reliable_updates, iterations) = (0, 0, 0);
+        let residual = f64::INFINITY;
+        Self { tolerance, diagonal, source, residual, passes, shortfall: None, reliable_updates, iterations, failure: None }
+    }
+
+    /// Takes the squared norms of the residual and the solution on each slice. No correction means met, or failed.
+    pub fn judge(&mut self, residual: &[f64], solution: &[f64]) -> Option<Correction> {
+        let before = std::mem::replace(&mut self.residual, residual.iter().sum::<f64>().sqrt());
+        let (correction, stuck) = if self.residual <= self.tolerance * self.source {
+            (self.inaccurate_slices(residual, solution)?, false)
+        } else {
+            // The even-odd residual equals the full one only up to rounding, hence the margin.
+            let target = (0.99 * self.tolerance * self.source).min(0.5 * self.residual);
+            let improved = self.residual < 0.9 * before;
+            (Correction::new(vec![true; residual.len()], self.residual, target), !improved)
+        };
+        self.passes += 1;
+        self.failure = self.shortfall.or((stuck || self.passes > MOST_PASSES).then_some(Cause::Stagnated));
+        self.failure.is_none().then_some(correction)
+    }
+
+    fn inaccurate_slices(&self, residual: &[f64], solution: &[f64]) -> Option<Correction> {
+        let count = residual.len();
+        let x = |t: usize| solution[t % count].sqrt();
+        // Above m = 1 the operator's singular values are at least m, and the error is that much below the residual.
+        let relative = SLICE_SLACK * self.tolerance * (self.diagonal - 4.0).max(1.0);
+        let allowed = |t| relative * x(t) + ROUNDING * (self.diagonal * x(t) + x(t + 1) + x(t + count - 1)) + NEGLIGIBLE;
+        let slices: Vec<bool> = (0..count).map(|t| residual[t].sqrt() > allowed(t)).collect();
+        let inaccurate = || (0..count).filter(|&t| slices[t]);
+        let strictest = inaccurate().map(allowed).reduce(f64::min)?;
+        let length = inaccurate().map(|t| residual[t]).sum::<f64>().sqrt();
+        Some(Correction::new(slices, length, (0.5 * strictest).max(DEEPEST_PASS * length)))
+    }
+
+    /// Notes how a correction went.
+    pub fn record(&mut self, outcome: Outcome) {
+        self.iterations += outcome.iterations;
+        self.reliable_updates += outcome.reliable_updates;
+        self.shortfall = self.shortfall.or(outcome.failure);
+    }
+
+    /// Where a correction in progress stands, given the factor between its residual and ours.
+    pub fn progress(&self, outcome: &Outcome, scale: f64) -> Progress {
+        let residual = if outcome.iterations == 0 { self.residual } else { outcome.residual / scale };
+        Progress { iterations: self.iterations + outcome.iterations, residual: self.relative(residual) }
+    }
+
+    pub fn report(&self) -> ColumnReport {
+        let Self { iterations, reliable_updates, .. } = *self;
+        ColumnReport { iterations, reliable_updates, true_residual: self.relative(self.residual) }
+    }
+
+    fn relative(&self, residual: f64) -> f64 {
+        if self.source == 0.0 { 0.0 } else { residual / self.source }
+    }
+}
