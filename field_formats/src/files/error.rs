@@ -1,0 +1,67 @@
+//! Why a file could not be read.
+
+use crate::{
+    geometry::{Coordinates, Dims, GeometryError},
+    memory::OutOfMemory,
+};
+use std::{io, path::PathBuf};
+
+pub(super) type Result<T, E = FileErrorKind> = std::result::Result<T, E>;
+
+/// A file that could not be read. The message holds the path and the whole cause.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {}: {kind}", path.display())]
+pub struct FileError {
+    /// The path as it was given.
+    pub path: PathBuf,
+    /// The cause.
+    pub kind: FileErrorKind,
+}
+
+/// The cause of a [`FileError`]. [`ReadOptions`](super::ReadOptions) can get past the first two.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum FileErrorKind {
+    #[error("the file does not state its extents; give them with the `dims` option (--dims on the command line)")]
+    MissingDims,
+    #[error(
+        "{0}; if you trust the links, read them with the `ignore_checksum` option \
+         (--ignore-checksum on the command line)"
+    )]
+    BadChecksum(String),
+    #[error("the extents {given} were given, but the file states {stored}")]
+    DimsConflict { given: Dims, stored: Dims },
+    #[error("it is {0}, not a gauge file")]
+    NotGauge(String),
+    #[error("its first bytes fit none of the formats NERSC, ILDG, SciDAC, MILC, openQCD and DDalphaAMG")]
+    UnknownFormat,
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("{0}")]
+    Malformed(String),
+    #[error("the file is truncated or its header is wrong: {what} would end at byte {needed}, but it has {len} bytes")]
+    Truncated { what: String, needed: u64, len: u64 },
+    #[error("the file states a {quantity} of {stated}, but its links give {computed}; it is probably damaged")]
+    HeaderMismatch { quantity: &'static str, stated: f64, computed: f64 },
+    #[error("a link at the site {site:?} {fault}; the file is probably damaged")]
+    BadLink { site: Coordinates, fault: &'static str },
+    #[error(transparent)]
+    Geometry(#[from] GeometryError),
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+impl FileErrorKind {
+    /// Of the failures of two readings of one file, the one whose checks got further; on a tie, this one.
+    pub(super) fn or_more_telling(self, other: Self) -> Self {
+        let progress = |failure: &Self| match failure {
+            Self::BadChecksum(_) => 0,
+            Self::BadLink { .. } => 1,
+            _ => 2,
+        };
+        if progress(&other) > progress(&self) { other } else { self }
+    }
+}

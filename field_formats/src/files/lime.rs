@@ -1,0 +1,91 @@
+//! LIME, the container of ILDG and SciDAC files: a sequence of typed records.
+
+use super::{
+    error::{FileErrorKind::Malformed, Result},
+    source::Source,
+};
+use regex::Regex;
+use std::{ops::Range, str::FromStr};
+
+const MAGIC: [u8; 4] = [0x45, 0x67, 0x89, 0xab];
+const HEADER_BYTES: usize = 144;
+const MAX_RECORDS: usize = 100_000;
+const MAX_TEXT_BYTES: u64 = 1 << 20;
+
+pub fn recognises(start: &[u8]) -> bool {
+    start.starts_with(&MAGIC)
+}
+
+pub struct Record {
+    pub kind: String,
+    /// Lies within the file.
+    pub payload: Range<u64>,
+}
+
+/// All records, without their payloads. The flags that group them into messages are unreliable, and ignored.
+pub fn records(source: &Source) -> Result<Vec<Record>> {
+    let (mut records, mut offset) = (Vec::new(), 0);
+    while offset < source.len() {
+        if records.len() == MAX_RECORDS {
+            return Err(Malformed(format!("the file has more than {MAX_RECORDS} LIME records")));
+        }
+        let record = Record::read(source, offset)?;
+        offset = record.payload.end.next_multiple_of(8);
+        records.push(record);
+    }
+    Ok(records)
+}
+
+impl Record {
+    fn read(source: &Source, offset: u64) -> Result<Self> {
+        let header: [u8; HEADER_BYTES] = source.read_array("a LIME record header", offset)?;
+        if !recognises(&header) {
+            return Err(Malformed(format!("the file is damaged: no LIME record starts at byte {offset}")));
+        }
+        let len = u64::from_be(bytemuck::pod_read_unaligned(&header[8..16]));
+        let kind = header[16..].split(|&byte| byte == 0).next().unwrap_or_default().escape_ascii().to_string();
+        let start = offset + HEADER_BYTES as u64;
+        source.require(&format!("the record `{kind}`"), start, len)?;
+        Ok(Self { kind, payload: start..start + len })
+    }
+
+    pub fn len(&self) -> u64 {
+        self.payload.end - self.payload.start
+    }
+
+    /// The payload as text, cut off at [`MAX_TEXT_BYTES`].
+    pub fn text(&self, source: &Source) -> Result<Text> {
+        let bytes = source.read_up_to(self.payload.start, self.len().min(MAX_TEXT_BYTES))?;
+        Ok(Text { kind: self.kind.clone(), content: String::from_utf8_lossy(&bytes).into() })
+    }
+}
+
+/// A record's text. Real XML in LIME files is often ill-formed, so values are searched for, not parsed.
+pub struct Text {
+    kind: String,
+    content: String,
+}
+
+impl Text {
+    /// What the first group of `pattern` matches, trimmed.
+    pub fn find(&self, pattern: &str) -> Option<&str> {
+        Some(Regex::new(pattern).ok()?.captures(&self.content)?.get(1)?.as_str().trim())
+    }
+
+    /// What follows the first `<tag>`.
+    pub fn tag(&self, tag: &str) -> Option<&str> {
+        self.find(&format!("<{tag}>([^<]*)"))
+    }
+
+    /// The value of a tag that must be there.
+    pub fn parse_with<T>(&self, tag: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
+        let kind = &self.kind;
+        let text = self.tag(tag).ok_or_else(|| Malformed(format!("the record `{kind}` lacks <{tag}>")))?;
+        parse(text).ok_or_else(|| Malformed(format!("<{tag}> in the record `{kind}` has the invalid value {text:?}")))
+    }
+
+    /// Like [`Self::parse_with`], for a type that parses itself.
+    pub fn parse<T: FromStr>(&self, tag: &str) -> Result<T> {
+        self.parse_with(tag, |text| text.parse().ok())
+    }
+}

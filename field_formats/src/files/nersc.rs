@@ -1,0 +1,107 @@
+//! The NERSC archive format: lines of `KEY = value`, then the links.
+
+use super::{
+    FileFormat,
+    checksum::{self, ChecksumKind},
+    description::{Average, ChecksumClaim, Claims, Description, Readings},
+    encoding::{ByteOrder, Encoding, Precision, Rows},
+    error::{FileErrorKind::Malformed, Result},
+    site_order::SiteOrder,
+    source::Source,
+};
+use crate::geometry::Dims;
+
+const MAX_HEADER_BYTES: u64 = 1 << 20;
+
+pub fn recognises(start: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(start);
+    text.trim_start_matches('\u{feff}').trim_start().to_ascii_uppercase().starts_with("BEGIN_HEADER")
+}
+
+pub fn describe(source: &Source) -> Result<Readings> {
+    let header = Header::read(source)?;
+    let extent = |axis: u8| header.required(&format!("DIMENSION_{axis}"), "a whole number", |text| text.parse().ok());
+    let dims = Dims::new([extent(1)?, extent(2)?, extent(3)?, extent(4)?])?;
+    let rows = header.required("DATATYPE", "4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3", parse_rows)?;
+    let (precision, byte_order) = header
+        .optional("FLOATING_POINT", "IEEE32 or IEEE64, followed by BIG, LITTLE or nothing", parse_floating_point)?
+        .unwrap_or((Precision::Single, Some(ByteOrder::Big)));
+
+    let average = |key| header.optional(key, "a number", |text| text.parse().ok().filter(|x: &f64| x.is_finite()));
+    let sum = header.optional("CHECKSUM", "a 32-bit hexadecimal number", checksum::parse_word)?;
+    let claims = Claims {
+        checksum: sum.map_or(ChecksumClaim::Absent, |sum| ChecksumClaim::Stated(ChecksumKind::Nersc, [sum, 0])),
+        plaquette: average("PLAQUETTE")?.map(Average::printed),
+        link_trace: average("LINK_TRACE")?.map(Average::printed),
+    };
+
+    let reading = |byte_order| Description {
+        format: FileFormat::Nersc,
+        dims,
+        data: header.len..source.len(),
+        encoding: Encoding { precision, byte_order, rows },
+        order: SiteOrder::Lexicographic,
+        claims,
+    };
+    Ok(match byte_order {
+        Some(byte_order) => (reading(byte_order), None),
+        // Programs disagree on what a bare IEEE32 or IEEE64 means.
+        None => (reading(ByteOrder::Big), Some(reading(ByteOrder::Little))),
+    })
+}
+
+fn parse_rows(text: &str) -> Option<Rows> {
+    match text.to_ascii_uppercase().as_str() {
+        "4D_SU3_GAUGE" => Some(Rows::Two),
+        "4D_SU3_GAUGE_3X3" => Some(Rows::Three),
+        _ => None,
+    }
+}
+
+fn parse_floating_point(text: &str) -> Option<(Precision, Option<ByteOrder>)> {
+    let text = text.to_ascii_uppercase();
+    Precision::BOTH.into_iter().find_map(|precision| match text.strip_prefix(&format!("IEEE{}", precision.bits()))? {
+        "BIG" => Some((precision, Some(ByteOrder::Big))),
+        "LITTLE" => Some((precision, Some(ByteOrder::Little))),
+        "" => Some((precision, None)),
+        _ => None,
+    })
+}
+
+struct Header {
+    text: String,
+    /// In bytes, up to and including the newline after `END_HEADER`.
+    len: u64,
+}
+
+impl Header {
+    fn read(source: &Source) -> Result<Self> {
+        let bytes = source.read_up_to(0, MAX_HEADER_BYTES)?;
+        let mut len = 0;
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            len += line.len();
+            if line.trim_ascii().eq_ignore_ascii_case(b"END_HEADER") {
+                return Ok(Self { text: String::from_utf8_lossy(&bytes[..len]).into(), len: len as u64 });
+            }
+        }
+        Err(Malformed(format!("the NERSC header is truncated or damaged: no END_HEADER line in {len} bytes")))
+    }
+
+    /// The value of `key`, unless it is absent or empty. A key may repeat, but only with the same meaning.
+    fn optional<T: PartialEq>(&self, key: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>> {
+        let mut texts = (self.text.lines().filter_map(|line| line.split_once('=')))
+            .filter(|(name, _)| name.trim().eq_ignore_ascii_case(key))
+            .map(|(_, text)| text.trim())
+            .filter(|text| !text.is_empty());
+        let Some(text) = texts.next() else { return Ok(None) };
+        match (parse(text), texts.find(|other| parse(other) != parse(text))) {
+            (None, _) => Err(Malformed(format!("{key} in the NERSC header is {text:?}, but should be {expected}"))),
+            (_, Some(other)) => Err(Malformed(format!("the NERSC header gives {key} as both {text:?} and {other:?}"))),
+            (value, None) => Ok(value),
+        }
+    }
+
+    fn required<T: PartialEq>(&self, key: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<T> {
+        self.optional(key, expected, parse)?.ok_or_else(|| Malformed(format!("the NERSC header lacks {key}")))
+    }
+}

@@ -1,0 +1,55 @@
+//! A regular file of known length, which many threads can read at once.
+
+use super::error::{FileErrorKind, Result};
+use std::{fs::File, os::unix::fs::FileExt, path::Path};
+
+pub struct Source {
+    file: File,
+    len: u64,
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        // Look before opening: opening a named pipe waits for a writer.
+        let metadata = path.metadata()?;
+        let what = match metadata.len() {
+            _ if metadata.is_dir() => "a directory",
+            _ if !metadata.is_file() => "a pipe, socket or device (save the data to a regular file first)",
+            0 => "an empty file",
+            len => return Ok(Self { file: File::open(path)?, len }),
+        };
+        Err(FileErrorKind::NotGauge(what.into()))
+    }
+
+    pub fn len(&self) -> u64 {
+        self.len
+    }
+
+    /// Fails, naming `what`, unless the file holds `len` bytes from `offset` on.
+    pub fn require(&self, what: &str, offset: u64, len: u64) -> Result<()> {
+        let needed = offset.saturating_add(len);
+        if needed > self.len {
+            return Err(FileErrorKind::Truncated { what: what.into(), needed, len: self.len });
+        }
+        Ok(())
+    }
+
+    pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        Ok(self.file.read_exact_at(buffer, offset)?)
+    }
+
+    /// The `N` bytes of `what`, which starts at `offset`.
+    pub fn read_array<const N: usize>(&self, what: &str, offset: u64) -> Result<[u8; N]> {
+        self.require(what, offset, N as u64)?;
+        let mut bytes = [0; N];
+        self.read_into(offset, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// `limit` bytes from `offset` on, or as many as there are.
+    pub fn read_up_to(&self, offset: u64, limit: u64) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; limit.min(self.len.saturating_sub(offset)) as usize];
+        self.read_into(offset, &mut bytes)?;
+        Ok(bytes)
+    }
+}

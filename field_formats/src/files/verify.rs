@@ -1,0 +1,87 @@
+//! Judges links by what their file claims and, where no checksum vouches for them, by how they look.
+
+use super::{
+    Checksum, ReadOptions,
+    checksum::Sums,
+    description::{Average, ChecksumClaim},
+    error::{FileErrorKind, Result},
+};
+use crate::host::{HostGauge, Link};
+use num_complex::Complex64;
+use rayon::prelude::*;
+use std::ops::RangeInclusive;
+
+/// Bounds on `Σ_μ tr U_μ† U_μ` at a site, which is 12 for unitary links. Smeared links and open boundaries stay
+/// inside; a hole in the file, or numbers read in the wrong width or byte order, do not.
+const SITE_NORM: RangeInclusive<f64> = 1e-2..=1e6;
+
+/// A link with a smaller [`unitarity_defect`] is unitary, as far as single precision can tell.
+const ROUNDING_DEFECT: f64 = 1e-5;
+
+/// A link with a larger [`unitarity_defect`] is damaged, if links that are not unitary are rare.
+const GROSS_DEFECT: f64 = 1e-3;
+
+/// Rare means at most one link in so many. Links altered on purpose fill at least a time slice.
+const RARE: usize = 1000;
+
+pub fn checksum(claim: ChecksumClaim, computed: Sums, options: &ReadOptions) -> Result<Checksum> {
+    let (outcome, fault) = match claim {
+        ChecksumClaim::Absent => return Ok(Checksum::Absent),
+        ChecksumClaim::Stated(_, stated) if stated == computed => return Ok(Checksum::Ok),
+        ChecksumClaim::Stated(kind, stated) => {
+            let (stated, computed) = (kind.text(stated), kind.text(computed));
+            (Checksum::Mismatch, format!("the file states the checksum {stated}, but its links give {computed}"))
+        }
+        ChecksumClaim::Lost => {
+            (Checksum::Absent, "the checksum record is missing, so the file may be truncated".into())
+        }
+    };
+    if options.ignore_checksum { Ok(outcome) } else { Err(FileErrorKind::BadChecksum(fault)) }
+}
+
+pub fn average(quantity: &'static str, claim: Option<Average>, computed: f64, checksum: Checksum) -> Result<()> {
+    let Some(Average { value, tolerance, informal }) = claim else { return Ok(()) };
+    if (value - computed).abs() <= tolerance || (informal && checksum == Checksum::Ok) {
+        return Ok(());
+    }
+    Err(FileErrorKind::HeaderMismatch { quantity, stated: value, computed })
+}
+
+pub fn links(gauge: &HostGauge, plaquette: f64, checksum: Checksum) -> Result<()> {
+    // Every number enters the plaquette, so a finite plaquette saves a pass over the field.
+    if !plaquette.is_finite() {
+        let is_finite = |link: &Link| link.as_flattened().iter().all(|entry| entry.is_finite());
+        refuse_any(gauge, "holds a number that is not finite", |site| !site.iter().all(is_finite))?;
+    } else if checksum == Checksum::Ok {
+        return Ok(());
+    }
+
+    let norm = |site: &[Link; 4]| site.as_flattened().as_flattened().iter().map(Complex64::norm_sqr).sum();
+    refuse_any(gauge, "is far too large or too small", |site| !SITE_NORM.contains(&norm(site)))?;
+
+    let is_not_unitary = |link: &&Link| unitarity_defect(link) > ROUNDING_DEFECT;
+    let links = gauge.links().as_flattened();
+    if (1..=links.len() / RARE).contains(&links.par_iter().filter(is_not_unitary).count()) {
+        let has_outlier = |site: &[Link; 4]| site.iter().any(|link| unitarity_defect(link) > GROSS_DEFECT);
+        refuse_any(gauge, "is not unitary, unlike nearly all others", has_outlier)?;
+    }
+    Ok(())
+}
+
+/// Fails on the first site that has the fault.
+fn refuse_any(gauge: &HostGauge, fault: &'static str, has_fault: impl Fn(&[Link; 4]) -> bool + Sync) -> Result<()> {
+    match gauge.links().par_iter().position_first(&has_fault) {
+        Some(index) => Err(FileErrorKind::BadLink { site: gauge.dims().coordinates(index), fault }),
+        None => Ok(()),
+    }
+}
+
+/// The Euclidean norm of the upper triangle of `U U† − 1`; zero for the zero links of open boundaries.
+fn unitarity_defect(link: &Link) -> f64 {
+    if *link == Link::default() {
+        return 0.0;
+    }
+    let gram = |i: usize, j: usize| link[i].iter().zip(&link[j]).map(|(a, b)| a * b.conj()).sum::<Complex64>();
+    let defects = [gram(0, 0) - 1.0, gram(1, 1) - 1.0, gram(2, 2) - 1.0, gram(0, 1), gram(0, 2), gram(1, 2)];
+    defects.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt()
+}
