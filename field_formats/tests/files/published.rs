@@ -1,0 +1,92 @@
+//! Files written by other programs. `QUARKSTREAM_DATA` names a folder with `gauge/`, `fermion/` and `expected.json`.
+
+use crate::{damage::assert_damage_is_noticed, *};
+use serde_json::{Map, Value};
+use std::{env, fs, path::PathBuf};
+
+fn contents(path: &str) -> Vec<u8> {
+    let folder = PathBuf::from(env::var_os("QUARKSTREAM_DATA").expect("QUARKSTREAM_DATA must name the data folder"));
+    fs::read(folder.join(path)).unwrap()
+}
+
+fn gauge_file(name: &str) -> Vec<u8> {
+    contents(&format!("gauge/{name}"))
+}
+
+/// The names and expected values in a section of `expected.json`.
+fn listed(section: &str) -> Map<String, Value> {
+    let expected: Value = serde_json::from_slice(&contents("expected.json")).unwrap();
+    expected[section].as_object().filter(|files| !files.is_empty()).unwrap().clone()
+}
+
+fn dims(expected: &Value) -> Dims {
+    Dims::new(serde_json::from_value(expected["dims"].clone()).unwrap()).unwrap()
+}
+
+fn has_stale_checksum(expected: &Value) -> bool {
+    expected["checksum_ok"] == false
+}
+
+/// The options that a file needs, and no more.
+fn options(expected: &Value) -> ReadOptions {
+    let dims = (expected["needs_dims"] == true).then(|| dims(expected));
+    ReadOptions { dims, ignore_checksum: has_stale_checksum(expected) }
+}
+
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn every_file_gives_its_listed_values() {
+    for (name, expected) in listed("files").into_iter().chain(listed("odd_files")) {
+        let file = read(&gauge_file(&name), &options(&expected)).unwrap_or_else(|error| panic!("{name}: {error}"));
+        let checksum = match expected.get("header_checksum") {
+            Some(_) if has_stale_checksum(&expected) => "mismatch",
+            Some(_) => "ok",
+            None => "absent",
+        };
+        assert_eq!(expected["format"], file.format.to_string(), "{name}");
+        assert_eq!(expected["bits"], file.bits, "{name}");
+        assert_eq!(dims(&expected), file.gauge.dims(), "{name}");
+        assert_eq!(checksum, file.checksum.to_string(), "{name}");
+        for (key, found) in [
+            ("plaquette", Some(file.plaquette)),
+            ("link_trace", Some(file.link_trace)),
+            ("header_plaquette", file.header_plaquette),
+        ] {
+            match (found, expected[key].as_f64()) {
+                (Some(found), Some(listed)) => assert!((found - listed).abs() < 1e-13, "{name}: {key} is {found}"),
+                (found, listed) => assert_eq!(found, listed, "{name}: {key}"),
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn one_field_in_several_formats_gives_the_same_links() {
+    let links = |name| read(&gauge_file(name), &STRICT).unwrap().gauge;
+    assert!(links("milc_4x4x4x4.milc") == links("milc_4x4x4x4.ildg"));
+    assert!(links("milc_4x4x4x4.milc") == links("milc_4x4x4x4.scidac"));
+}
+
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn odd_files_name_the_way_on() {
+    assert_refused(&gauge_file("cl2qcd_stale_checksum.lime"), &STRICT, "--ignore-checksum");
+    assert_refused(&gauge_file("julia_4x4x4x4.ildg"), &STRICT, "--dims");
+}
+
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn every_file_is_refused_once_damaged() {
+    for (name, expected) in listed("files").into_iter().chain(listed("odd_files")) {
+        assert_damage_is_noticed(&name, &gauge_file(&name), &options(&expected));
+    }
+}
+
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn fermion_files_are_refused_as_such() {
+    for name in ["milc_colour_vector.scidac", "tmlqcd_wilson_s0c0.lime"] {
+        assert_refused(&contents(&format!("fermion/{name}")), &STRICT, "fermion");
+    }
+}
