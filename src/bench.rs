@@ -93,7 +93,9 @@ impl Dslash {
         let DslashCase { lattice, format, compression, columns } = case;
         let unpacked = DslashCase { format: Double2.any(), compression: Compression::Rows18, ..case };
         device.require_memory((2.0 * (case.link_bytes() + case.spinor_bytes().max(unpacked.link_bytes()))) as usize)?;
-        let links = GaugeField::from_fn(device, lattice, |site, axis| random::link(SEED, ROUGHNESS, lattice.index(site), axis))?;
+        let links = GaugeField::from_fn(device, lattice, |site, axis| {
+            random::link(SEED, ROUGHNESS, lattice.index(site), axis)
+        })?;
         let wilson = Wilson::new(&links.convert(format, compression)?, Mass::Bare(0.0)).build()?;
         drop(links);
         let mut psi = SpinorField::zeros(device, lattice, Sites::Odd, columns, format)?;

@@ -71,7 +71,12 @@ impl Blas {
     }
 
     /// `y = a x + b y`, where `coefficients(column)` is `[a, b]`.
-    pub fn axpby<T: Into<Complex64>>(&self, coefficients: impl Fn(usize) -> [T; 2], x: &Field, y: &mut Field) -> Result<()> {
+    pub fn axpby<T: Into<Complex64>>(
+        &self,
+        coefficients: impl Fn(usize) -> [T; 2],
+        x: &Field,
+        y: &mut Field,
+    ) -> Result<()> {
         self.upload(|column, row| row[..4].copy_from_slice(bytemuck::cast_slice(&coefficients(column).map(T::into))))?;
         self.update(Update::Axpby(FIRST, SECOND), Some(x), y)
     }

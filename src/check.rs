@@ -61,7 +61,8 @@ pub fn error_limit(format: AnyFormat) -> f64 {
 pub fn cases() -> Vec<Case> {
     use Boundary::{Antiperiodic, Periodic, Twisted};
     let boundaries = [[Periodic; 4], Boundary::DEFAULT, [Twisted(0.3), Antiperiodic, Twisted(-1.1), Twisted(2.0)]];
-    let wilson = Compression::ALL.into_iter().flat_map(|compression| boundaries.map(|b| Subject::Wilson(compression, b)));
+    let wilson =
+        Compression::ALL.into_iter().flat_map(|compression| boundaries.map(|b| Subject::Wilson(compression, b)));
     let subjects = wilson.chain([Subject::Blas, Subject::Solver(Method::Bicgstab), Subject::Solver(Method::Cg)]);
     subjects.flat_map(|subject| AnyFormat::BUILT_IN.map(|format| Case { subject, format })).collect()
 }
@@ -71,7 +72,8 @@ pub fn run(device: &Device, lattice: Lattice, cases: &[Case], done: impl Fn() + 
     let host_links = random::gauge(lattice, 1.0, 1)?;
     let links = GaugeField::upload(device, &host_links)?;
     let spinors = |seed| -> Result<Vec<_>> {
-        let column = |column| field_formats::memory::collect(lattice.volume(), |site| random::spinor(seed, column, site));
+        let column =
+            |column| field_formats::memory::collect(lattice.volume(), |site| random::spinor(seed, column, site));
         Ok((0..COLUMNS).map(column).collect::<Result<_, _>>()?)
     };
     let fields = Fields { host_links, links, psi: spinors(2)?, chi: spinors(3)? };
@@ -111,7 +113,8 @@ impl Fields {
     /// The worst column's error, on the sites that `got` covers.
     fn compare(&self, got: &SpinorField<AnyFormat>, wanted: &[Vec<Spinor>]) -> Result<f64> {
         let covered = |index| got.sites().contains(Parity::of(got.lattice().coordinates(index)));
-        let restrict = |field: &[Spinor]| (0..field.len()).filter(|&i| covered(i)).map(|i| field[i]).collect::<Vec<_>>();
+        let restrict =
+            |field: &[Spinor]| (0..field.len()).filter(|&i| covered(i)).map(|i| field[i]).collect::<Vec<_>>();
         let error = |column| Ok(relative_error(&restrict(&got.download(column)?), &restrict(&wanted[column])));
         Ok(worst((0..COLUMNS).map(error).collect::<Result<Vec<_>>>()?))
     }
@@ -125,7 +128,12 @@ impl Fields {
                 self.psi.iter().map(|psi| operator(psi)).collect()
             };
             let hopped = each(&|psi| exact.hop(psi, dagger))?;
-            let combined: Vec<_> = self.chi.iter().zip(&hopped).map(|(chi, hop)| reference::combine(0.7, chi, -0.3, hop.clone())).collect();
+            let combined: Vec<_> = self
+                .chi
+                .iter()
+                .zip(&hopped)
+                .map(|(chi, hop)| reference::combine(0.7, chi, -0.3, hop.clone()))
+                .collect();
             let even_odd = each(&|psi| exact.even_odd(psi, dagger))?;
             for parity in Parity::BOTH {
                 let (here, there) = (parity.into(), parity.other().into());
@@ -150,18 +158,24 @@ impl Fields {
         let (x, mut y) = (self.upload(&self.psi, Sites::All, format)?, self.upload(&self.chi, Sites::All, format)?);
         let mut errors = Vec::new();
         for other in AnyFormat::BUILT_IN {
-            errors.push(self.compare(&self.upload(&self.psi, Sites::All, other)?.convert(format)?, &self.psi)?
-                * (error_limit(format) / error_limit(other)).min(1.0));
+            errors.push(
+                self.compare(&self.upload(&self.psi, Sites::All, other)?.convert(format)?, &self.psi)?
+                    * (error_limit(format) / error_limit(other)).min(1.0),
+            );
         }
 
-        let dot = |a: &[Spinor], b: &[Spinor]| a.iter().zip(b).map(|(a, b)| to_matrix(a).dotc(&to_matrix(b))).sum::<Complex64>();
+        let dot = |a: &[Spinor], b: &[Spinor]| {
+            a.iter().zip(b).map(|(a, b)| to_matrix(a).dotc(&to_matrix(b))).sum::<Complex64>()
+        };
         let (dots, norms, slices) = (x.dot(&y)?, x.norm_sqr()?, x.slice_norms_sqr()?);
         for (column, (psi, chi)) in self.psi.iter().zip(&self.chi).enumerate() {
-            let on_slices: Vec<f64> = psi.chunks(psi.len() / slices[column].len()).map(|slice| dot(slice, slice).re).collect();
+            let on_slices: Vec<f64> =
+                psi.chunks(psi.len() / slices[column].len()).map(|slice| dot(slice, slice).re).collect();
             let norm: f64 = on_slices.iter().sum();
             // A plain sum of many terms is itself this far off.
             let slack = error_limit(format) / (error_limit(format) + f64::EPSILON * (psi.len() as f64).sqrt());
-            errors.extend([(dots[column] - dot(psi, chi)).norm() / norm, norms[column] / norm - 1.0].map(|e| e * slack));
+            errors
+                .extend([(dots[column] - dot(psi, chi)).norm() / norm, norms[column] / norm - 1.0].map(|e| e * slack));
             errors.extend(slices[column].iter().zip(on_slices).map(|(got, wanted)| (got / wanted - 1.0) * slack));
         }
 

@@ -1,6 +1,7 @@
 //! Sources, and the propagators that they give.
 
 use crate::{Complex64, Coordinates, Device, Double2, Lattice, Result, Sites, Spinor, SpinorField};
+use std::fmt;
 
 /// Twelve right-hand sides, one for each spin and colour.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +37,13 @@ impl Source {
             field.set_point(column, site, &unit)?;
         }
         Ok(field)
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self::Point([x, y, z, t]) = self;
+        write!(f, "point:{x},{y},{z},{t}")
     }
 }
 

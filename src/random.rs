@@ -9,9 +9,8 @@ fn uniform<const N: usize>(seed: u64, stream: u32, site: u64) -> [Complex64; N] 
     let mut numbers = [Complex64::ZERO; N];
     for (position, pair) in numbers.chunks_mut(2).enumerate() {
         let counter = [site as u32, (site >> 32) as u32, stream, position as u32];
-        let reals = philox4x32_10(counter, [seed as u32, (seed >> 32) as u32]).map(|bits| {
-            (f64::from(bits) + 0.5) / f64::from(1u32 << 31) - 1.0
-        });
+        let reals = philox4x32_10(counter, [seed as u32, (seed >> 32) as u32])
+            .map(|bits| (f64::from(bits) + 0.5) / f64::from(1u32 << 31) - 1.0);
         pair.iter_mut().zip(reals.chunks(2)).for_each(|(z, parts)| *z = Complex64::new(parts[0], parts[1]));
     }
     numbers

@@ -77,7 +77,8 @@ impl<'a> Wilson<'a> {
             let (extent, mut ahead, mut behind) = (self.dims.extents()[mu], site, site);
             ahead[mu] = (site[mu] + 1) % extent;
             behind[mu] = (site[mu] + extent - 1) % extent;
-            let (forward, backward) = (self.link_with_boundary(site, mu), self.link_with_boundary(behind, mu).adjoint());
+            let (forward, backward) =
+                (self.link_with_boundary(site, mu), self.link_with_boundary(behind, mu).adjoint());
             sum += (Matrix4::identity() - gamma) * to_matrix(&psi(ahead)) * forward.transpose();
             sum += (Matrix4::identity() + gamma) * to_matrix(&psi(behind)) * backward.transpose();
         }

@@ -203,7 +203,12 @@ pub struct EvenOdd {
 
 impl EvenOdd {
     /// `out = S ψ` or `S† ψ`.
-    pub fn apply<F: FormatChoice>(&mut self, out: &mut SpinorField<F>, psi: &SpinorField<F>, dagger: Dagger) -> Result<()> {
+    pub fn apply<F: FormatChoice>(
+        &mut self,
+        out: &mut SpinorField<F>,
+        psi: &SpinorField<F>,
+        dagger: Dagger,
+    ) -> Result<()> {
         self.apply_to(out.as_any_mut(), psi.as_any(), dagger, Active::ALL)
     }
 

@@ -41,6 +41,8 @@ pub fn collect<T: Send>(len: usize, element: impl Fn(usize) -> T + Send + Sync) 
     require(needed)?;
     let mut vector = Vec::new();
     vector.try_reserve_exact(len).map_err(|_| OutOfMemory { place: "host", needed, free: free_bytes() })?;
+    #[cfg(target_os = "linux")]
+    ask_for_huge_pages(vector.spare_capacity_mut());
     vector.par_extend((0..len).into_par_iter().with_min_len(1 + (1 << 16) / size_of::<T>().max(1)).map(element));
     Ok(vector)
 }
@@ -48,4 +50,18 @@ pub fn collect<T: Send>(len: usize, element: impl Fn(usize) -> T + Send + Sync) 
 /// A vector of `len` zeros; see [`collect`].
 pub fn zeroed<T: Zeroable + Send>(len: usize) -> Result<Vec<T>, OutOfMemory> {
     collect(len, |_| T::zeroed())
+}
+
+/// Filling a large field in small pages spends half its time in page faults.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages<T>(memory: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let (start, bytes) = (memory.as_mut_ptr().cast::<u8>(), size_of_val(memory));
+    let skipped = start.align_offset(HUGE_PAGE);
+    if bytes >= skipped.saturating_add(HUGE_PAGE) {
+        // SAFETY: the range is whole pages inside `memory`, and this advice changes no contents. It may be declined.
+        unsafe {
+            libc::madvise(start.add(skipped).cast(), (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE)
+        };
+    }
 }

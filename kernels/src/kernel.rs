@@ -4,11 +4,7 @@ use crate::{
     AnyFormat, Program, Reduction, Slot, cpu,
     cuda::{ColumnRecorder, SiteRecorder},
 };
-use field_formats::{
-    compression::Compression,
-    geometry::Lattice,
-    lane::Precision,
-};
+use field_formats::{compression::Compression, geometry::Lattice, lane::Precision};
 use std::{
     any::TypeId,
     hash::{Hash, Hasher},

@@ -72,7 +72,9 @@ impl Packing {
             for first in (0..self.interleave.lanes).step_by(GROUP) {
                 let mut reals = [Doubles::zeroed(); MAX_REALS];
                 for lane in 0..GROUP {
-                    if let Some(site) = self.order.site(parity, Place { block: first_block + block, lane: first + lane }) {
+                    if let Some(site) =
+                        self.order.site(parity, Place { block: first_block + block, lane: first + lane })
+                    {
                         reals.iter_mut().zip(record(site)).for_each(|(reals, real)| reals.0[lane] = real);
                     }
                 }

@@ -20,11 +20,8 @@ use field_formats::{
 
 /// A spatial gamma matrix joins each upper spin to one lower spin. These are its entries in rows 0 and 1, as (column,
 /// value); the rest follow, since it is Hermitian.
-const GAMMA: [[(usize, Phase); 2]; 3] = [
-    [(3, Phase::I), (2, Phase::I)],
-    [(3, Phase::One), (2, Phase::MinusOne)],
-    [(2, Phase::I), (3, Phase::MinusI)],
-];
+const GAMMA: [[(usize, Phase); 2]; 3] =
+    [[(3, Phase::I), (2, Phase::I)], [(3, Phase::One), (2, Phase::MinusOne)], [(2, Phase::I), (3, Phase::MinusI)]];
 
 /// Whether an operator is applied as it is, or as its adjoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

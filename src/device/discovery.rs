@@ -22,7 +22,10 @@ pub fn start_driver(ordinal: usize) -> Result<u32> {
         }
         Err(error) => {
             let remedy = "Check that `nvidia-smi` works (after a driver update, reboot)".into();
-            return Err(Error::GpuUnusable { cause: format!("the CUDA driver failed to start: {:?}", error.0), remedy });
+            return Err(Error::GpuUnusable {
+                cause: format!("the CUDA driver failed to start: {:?}", error.0),
+                remedy,
+            });
         }
     }
 

@@ -145,8 +145,10 @@ impl Gpu {
             let mut parameters = [(&raw mut arguments).cast()];
             // SAFETY: both entry points take one `Arguments`, which the driver copies during the call. The caller
             // vouches for the fields, and the partials have just been sized.
-            unsafe { sys::cuLaunchKernelEx(&config, function.cu_function(), parameters.as_mut_ptr(), std::ptr::null_mut()) }
-                .result()?;
+            unsafe {
+                sys::cuLaunchKernelEx(&config, function.cu_function(), parameters.as_mut_ptr(), std::ptr::null_mut())
+            }
+            .result()?;
         }
         Ok(())
     }

@@ -106,7 +106,10 @@ impl<'a> Launch<'a> {
             (Backend::Cpu(pool), _) => {
                 let operands = cpu::Operands {
                     sites,
-                    inputs: inputs.iter().map(|field| field.buffers().map(|b| b.map_or(&[][..], Buffer::host))).collect(),
+                    inputs: inputs
+                        .iter()
+                        .map(|field| field.buffers().map(|b| b.map_or(&[][..], Buffer::host)))
+                        .collect(),
                     outputs: outputs
                         .iter_mut()
                         .map(|field| field.buffers_mut().map(|b| b.map_or(&mut [][..], Buffer::host_mut)))

@@ -53,10 +53,13 @@ impl Nvrtc {
                     cause = format!("NVRTC {} does not suit a driver for CUDA {driver_major}", nvrtc.version.0);
                 }
                 Ok(nvrtc) if !nvrtc.architectures.contains(&(architecture as c_int)) => {
-                    cause = format!("NVRTC {}.{} cannot compile for sm_{architecture}", nvrtc.version.0, nvrtc.version.1);
+                    cause =
+                        format!("NVRTC {}.{} cannot compile for sm_{architecture}", nvrtc.version.0, nvrtc.version.1);
                 }
                 Ok(nvrtc) => return Ok(nvrtc),
-                Err(_) if chosen.is_some() => cause = format!("{OVERRIDE} names {}, which is not NVRTC", path.display()),
+                Err(_) if chosen.is_some() => {
+                    cause = format!("{OVERRIDE} names {}, which is not NVRTC", path.display())
+                }
                 Err(_) => {}
             }
         }
@@ -75,7 +78,9 @@ impl Nvrtc {
         unsafe {
             let library = Library::new(path)?;
             let (mut major, mut minor, mut count) = (0, 0, 0);
-            library.get::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>("nvrtcVersion")?(&mut major, &mut minor);
+            library.get::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>("nvrtcVersion")?(
+                &mut major, &mut minor,
+            );
             type Fill = unsafe extern "C" fn(*mut c_int) -> c_int;
             library.get::<Fill>("nvrtcGetNumSupportedArchs")?(&mut count);
             let mut architectures = vec![0; count as usize];

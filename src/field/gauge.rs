@@ -46,7 +46,11 @@ impl GaugeField {
     }
 
     /// Uploads `link(site, axis)`, which is called from many threads.
-    pub fn from_fn(device: &Device, lattice: Lattice, link: impl Fn(Coordinates, usize) -> Link + Sync) -> Result<Self> {
+    pub fn from_fn(
+        device: &Device,
+        lattice: Lattice,
+        link: impl Fn(Coordinates, usize) -> Link + Sync,
+    ) -> Result<Self> {
         let mut field = Field::zeros(device, lattice, Sites::All, shape(Double2.any(), Compression::Rows18))?;
         let finite = AtomicBool::new(true);
         field.fill(&|axis, site| {

@@ -33,7 +33,13 @@ impl Field {
         Error::require((1..=Self::MAX_COLUMNS).contains(&columns), "the size of a batch", columns, "1 to 65536")?;
         let words = device.packing(lattice, shape).plane_words() * shape.kind.components() * columns;
         let buffer = |parity| sites.contains(parity).then(|| Buffer::zeros(device, words)).transpose();
-        Ok(Self { device: device.clone(), lattice, sites, shape, buffers: [buffer(Parity::Even)?, buffer(Parity::Odd)?] })
+        Ok(Self {
+            device: device.clone(),
+            lattice,
+            sites,
+            shape,
+            buffers: [buffer(Parity::Even)?, buffer(Parity::Odd)?],
+        })
     }
 
     /// Where the field is.

@@ -2,7 +2,7 @@
 
 use super::Field;
 use crate::{
-    AnyFormat, Complex64, Coordinates, Device, Double2, Error, Format, FormatChoice, Lattice, Result, Sites, Spinor,
+    AnyFormat, Complex64, Coordinates, Device, Double2, Error, FormatChoice, Lattice, Result, Sites, Spinor,
     blas::Blas, device::Launch,
 };
 use bytemuck::{TransparentWrapper, cast, cast_ref};
@@ -140,12 +140,6 @@ impl<F: FormatChoice> SpinorField<F> {
     /// This field as the output of a [`Launch`].
     pub fn as_output(&mut self) -> &mut Field {
         &mut self.0
-    }
-}
-
-impl<F: Format> From<SpinorField<F>> for SpinorField<AnyFormat> {
-    fn from(field: SpinorField<F>) -> Self {
-        Self::wrap(field.0)
     }
 }
 

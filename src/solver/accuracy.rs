@@ -82,7 +82,17 @@ impl Goal {
         let source = source.iter().sum::<f64>().sqrt();
         let (passes, reliable_updates, iterations) = (0, 0, 0);
         let residual = f64::INFINITY;
-        Self { tolerance, diagonal, source, residual, passes, shortfall: None, reliable_updates, iterations, failure: None }
+        Self {
+            tolerance,
+            diagonal,
+            source,
+            residual,
+            passes,
+            shortfall: None,
+            reliable_updates,
+            iterations,
+            failure: None,
+        }
     }
 
     /// Takes the squared norms of the residual and the solution on each slice. No correction means met, or failed.
@@ -106,7 +116,8 @@ impl Goal {
         let x = |t: usize| solution[t % count].sqrt();
         // Above m = 1 the operator's singular values are at least m, and the error is that much below the residual.
         let relative = SLICE_SLACK * self.tolerance * (self.diagonal - 4.0).max(1.0);
-        let allowed = |t| relative * x(t) + ROUNDING * (self.diagonal * x(t) + x(t + 1) + x(t + count - 1)) + NEGLIGIBLE;
+        let allowed =
+            |t| relative * x(t) + ROUNDING * (self.diagonal * x(t) + x(t + 1) + x(t + count - 1)) + NEGLIGIBLE;
         let slices: Vec<bool> = (0..count).map(|t| residual[t].sqrt() > allowed(t)).collect();
         let inaccurate = || (0..count).filter(|&t| slices[t]);
         let strictest = inaccurate().map(allowed).reduce(f64::min)?;

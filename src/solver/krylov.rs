@@ -78,7 +78,16 @@ impl Column {
     fn new(norm: f64, target: f64, budget: usize) -> Self {
         let failure = (budget == 0 && norm > target).then_some(Cause::IterationLimit);
         let outcome = Outcome { residual: norm, failure, ..Outcome::default() };
-        Self { outcome, target, budget, residual: norm, scale: 1.0, milestone: (norm, 0), fresh: true, ..Self::default() }
+        Self {
+            outcome,
+            target,
+            budget,
+            residual: norm,
+            scale: 1.0,
+            milestone: (norm, 0),
+            fresh: true,
+            ..Self::default()
+        }
     }
 
     fn running(&self) -> bool {
@@ -167,7 +176,8 @@ impl Krylov {
     ) -> Result<Vec<Outcome>> {
         let (b, settings) = (system.b, self.settings);
         let alike = |kept: &Workspace| {
-            kept.latest.require_beside(b).is_ok() && (kept.latest.sites(), kept.latest.columns()) == (b.sites(), b.columns())
+            kept.latest.require_beside(b).is_ok()
+                && (kept.latest.sites(), kept.latest.columns()) == (b.sites(), b.columns())
         };
         let kept = self.workspace.take().filter(alike);
         let work = self.workspace.insert(kept.map_or_else(|| Workspace::new(b, &settings), Ok)?);
@@ -188,7 +198,10 @@ impl Krylov {
         let mut table = vec![0.0; b.columns() * SLOTS];
         while columns.iter().any(Column::running) {
             work.restart(&mut system, x, &columns)?;
-            columns.iter_mut().zip(table.chunks_mut(SLOTS)).for_each(|(column, row)| column.start_run(row, settings.reliable_delta));
+            columns
+                .iter_mut()
+                .zip(table.chunks_mut(SLOTS))
+                .for_each(|(column, row)| column.start_run(row, settings.reliable_delta));
             table = work.iterate(system.sloppy, &table)?;
             work.update(&mut system, x, &mut columns, &table)?;
             observer(&outcomes(&columns));
@@ -237,12 +250,20 @@ impl Workspace {
     }
 
     /// The reliable update.
-    fn update(&mut self, system: &mut System, best: &mut SpinorField, columns: &mut [Column], table: &[f64]) -> Result<()> {
+    fn update(
+        &mut self,
+        system: &mut System,
+        best: &mut SpinorField,
+        columns: &mut [Column],
+        table: &[f64],
+    ) -> Result<()> {
         let ran: Vec<bool> = columns.iter().map(Column::running).collect();
         self.blas.select(ran.clone())?;
         self.blas.axpby(|column| [columns[column].scale.recip(), 1.0], &self.vectors.x, self.latest.as_output())?;
         self.recompute_residual(system)?;
-        for (index, norm_sqr) in self.blas.norm_sqr(&self.residual)?.into_iter().enumerate().filter(|&(index, _)| ran[index]) {
+        for (index, norm_sqr) in
+            self.blas.norm_sqr(&self.residual)?.into_iter().enumerate().filter(|&(index, _)| ran[index])
+        {
             columns[index].end_run(&table[index * SLOTS..], norm_sqr.sqrt());
         }
         self.blas.select(columns.iter().zip(ran).map(|(column, ran)| ran && column.best))?;

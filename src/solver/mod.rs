@@ -120,10 +120,13 @@ impl Solver {
 
     /// The device memory that solving a batch takes, its sources and solutions included, beside the links.
     pub fn bytes_needed(lattice: Lattice, columns: usize, settings: &Settings) -> usize {
-        let parity = |format| Shape { kind: Kind::Spinor, format, columns }.site_bytes().saturating_mul(lattice.volume() / 2);
+        let parity =
+            |format| Shape { kind: Kind::Spinor, format, columns }.site_bytes().saturating_mul(lattice.volume() / 2);
         // Two parities each of b, x and the residual, the even source and correction, and three for reliable updates.
         let precise = parity(Double2.any()).saturating_mul(11);
-        precise.saturating_add(parity(settings.inner).saturating_mul(5)).saturating_add(parity(methods::accumulator(settings.inner)))
+        precise
+            .saturating_add(parity(settings.inner).saturating_mul(5))
+            .saturating_add(parity(methods::accumulator(settings.inner)))
     }
 
     /// Calls `observer` after each reliable update.
@@ -187,7 +190,8 @@ impl Solver {
 
         loop {
             let slices = goals.iter_mut().zip(residuals.iter().zip(&solutions));
-            let corrections: Vec<_> = slices.map(|(goal, (residual, solution))| goal.judge(residual, solution)).collect();
+            let corrections: Vec<_> =
+                slices.map(|(goal, (residual, solution))| goal.judge(residual, solution)).collect();
             if !work.blas.select(corrections.iter().map(Option::is_some))? {
                 break;
             }
@@ -211,7 +215,13 @@ impl Solver {
     /// ```
     ///
     /// The residual of the first equation is 2κ times that of the full system.
-    fn correct(&mut self, x: &mut SpinorField, wanted: &[Correction], goals: &mut [Goal], work: &mut Workspace) -> Result<()> {
+    fn correct(
+        &mut self,
+        x: &mut SpinorField,
+        wanted: &[Correction],
+        goals: &mut [Goal],
+        work: &mut Workspace,
+    ) -> Result<()> {
         let Workspace { residual, even_source, even_correction, blas } = work;
         let kappa = self.precise.wilson().mass().kappa();
         blas.weigh_slices(|column, t| wanted[column].weight(t), residual.as_output())?;
@@ -224,7 +234,8 @@ impl Solver {
         let on_progress = &mut self.on_progress;
         let mut observer = |outcomes: &[Outcome]| {
             let columns = outcomes.iter().zip(wanted).zip(goals.iter());
-            let estimates = columns.map(|((outcome, correction), goal)| goal.progress(outcome, 2.0 * kappa * correction.scale));
+            let estimates =
+                columns.map(|((outcome, correction), goal)| goal.progress(outcome, 2.0 * kappa * correction.scale));
             on_progress(estimates.fold(Progress::default(), Progress::worst));
         };
         let system = krylov::System { precise: &mut self.precise, sloppy: &mut self.sloppy, b: even_source };
@@ -243,6 +254,11 @@ impl Solver {
 impl Workspace {
     fn new(b: &SpinorField) -> Result<Self> {
         let even = || SpinorField::zeros(b.device(), b.lattice(), Sites::Even, b.columns(), Double2);
-        Ok(Self { residual: b.zeros_like(Double2)?, even_source: even()?, even_correction: even()?, blas: Blas::new(b)? })
+        Ok(Self {
+            residual: b.zeros_like(Double2)?,
+            even_source: even()?,
+            even_correction: even()?,
+            blas: Blas::new(b)?,
+        })
     }
 }

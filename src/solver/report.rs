@@ -33,7 +33,8 @@ pub struct ColumnReport {
 impl Report {
     pub(super) fn new(columns: Vec<ColumnReport>, time: Duration) -> Self {
         let iterations = columns.iter().map(|column| column.iterations).max().unwrap_or(0);
-        let true_residual = columns.iter().map(|column| column.true_residual.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
+        let true_residual =
+            columns.iter().map(|column| column.true_residual.abs()).max_by(f64::total_cmp).unwrap_or(0.0);
         Self { iterations, true_residual, time, columns }
     }
 }

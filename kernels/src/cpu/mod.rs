@@ -203,8 +203,11 @@ impl<'a> Job<'a> {
                 Reduction::SliceSums => {
                     let sums = &mut scalars[slot..][..self.signature.lattice.extents()[TIME]];
                     sums.fill(0.0);
-                    let firsts = tasks.iter().flat_map(|task| task.blocks.clone().map(|b| self.order.first_site(task.parity, b)));
-                    let times = firsts.flat_map(|first| (0..LANES).map(move |lane| self.order.translate(first, lane, TIME)));
+                    let firsts = tasks
+                        .iter()
+                        .flat_map(|task| task.blocks.clone().map(|b| self.order.first_site(task.parity, b)));
+                    let times =
+                        firsts.flat_map(|first| (0..LANES).map(move |lane| self.order.translate(first, lane, TIME)));
                     times.zip(values).for_each(|(t, value)| sums[t] += value);
                 }
             }

@@ -94,7 +94,9 @@ impl Recording {
         let (name, Notes { usage, problem }) = (kernel.name(), notes.into_inner());
         match problem {
             Some(problem) => Err(ProgramError { kernel: name, problem }),
-            None => Ok(Self { usage, name, signature: signature.clone(), site: site.to_cuda(), finish: finish.to_cuda() }),
+            None => {
+                Ok(Self { usage, name, signature: signature.clone(), site: site.to_cuda(), finish: finish.to_cuda() })
+            }
         }
     }
 

@@ -2,11 +2,7 @@
 
 use super::Recording;
 use crate::{Kind, Signature};
-use field_formats::{
-    geometry::TIME,
-    lane::Precision,
-    layout::Warps,
-};
+use field_formats::{geometry::TIME, lane::Precision, layout::Warps};
 use std::fmt;
 
 /// What a schedule needs to know of a GPU.
@@ -131,7 +127,8 @@ impl Schedule {
         let along = ((plane + tile[0] * Warps::LANES / 2) / (tile[0] * Warps::LANES)).max(1);
         let across = Warps(signature.lattice).slice_blocks().div_ceil(along * tile[0]).div_ceil(tile[1]);
         let slabs = across.div_ceil((self.slab as usize / tile[1]).max(1));
-        let tiles = [along, across.div_ceil(slabs), extents[TIME].div_ceil(tile[2]), signature.columns().div_ceil(tile[3])];
+        let tiles =
+            [along, across.div_ceil(slabs), extents[TIME].div_ceil(tile[2]), signature.columns().div_ceil(tile[3])];
         Tiling { tile, tiles, slabs }
     }
 }

@@ -1,0 +1,90 @@
+//! Option values that several commands share.
+
+use clap::{
+    Args, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use quarkstream::{
+    AnyFormat, Compression, Device, Dims, Result,
+    files::{self, GaugeFile, ReadOptions},
+};
+use std::{path::Path, str::FromStr};
+
+#[derive(Clone, Copy)]
+pub enum DeviceChoice {
+    Auto,
+    Cpu,
+    Gpu(usize),
+}
+
+impl DeviceChoice {
+    pub fn open(self) -> Result<Device> {
+        match self {
+            Self::Auto => Device::auto(),
+            Self::Cpu => Device::cpu(),
+            Self::Gpu(ordinal) => Device::gpu(ordinal),
+        }
+    }
+}
+
+impl FromStr for DeviceChoice {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "gpu" => Ok(Self::Gpu(0)),
+            _ => text
+                .strip_prefix("gpu:")
+                .and_then(|n| n.parse().ok())
+                .map(Self::Gpu)
+                .ok_or("use auto, cpu, gpu or gpu:N"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Action {
+    Wilson,
+}
+
+#[derive(Args)]
+pub struct FileOptions {
+    /// The extents XxYxZxT, for a file that does not state them
+    #[arg(long)]
+    pub dims: Option<Dims>,
+
+    /// Accept a file whose checksum is wrong
+    #[arg(long)]
+    ignore_checksum: bool,
+}
+
+impl FileOptions {
+    pub fn read(&self, path: &Path) -> Result<GaugeFile> {
+        let _progress = crate::output::spinner(format!("reading {}", path.display()));
+        Ok(files::read_gauge(path, &ReadOptions { dims: self.dims, ignore_checksum: self.ignore_checksum })?)
+    }
+}
+
+/// Parses one of `choices` by its name, and lists the names in the help.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: &'static [T],
+    name: fn(T) -> String,
+) -> impl TypedValueParser<Value = T> {
+    let names = PossibleValuesParser::new(choices.iter().map(|&choice| name(choice)));
+    names.try_map(move |given| choices.iter().copied().find(|&choice| name(choice) == given).ok_or("unknown name"))
+}
+
+pub fn format() -> impl TypedValueParser<Value = AnyFormat> {
+    one_of(&AnyFormat::BUILT_IN, |format| format.to_string())
+}
+
+pub fn compression() -> impl TypedValueParser<Value = Compression> {
+    one_of(&Compression::ALL, |compression| compression.reals().to_string())
+}
+
+/// The name by which the command line knows a value.
+pub fn name(value: impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+}
