@@ -15,8 +15,8 @@ use std::{path::PathBuf, thread};
 
 /// The field and the mass of a bare `quarkstream solve`.
 const DEMO_EXTENTS: [usize; 4] = [8, 8, 8, 16];
-const DEMO_ROUGHNESS: f64 = 0.3;
-const DEMO_KAPPA: f64 = 0.13;
+const DEMO_ROUGHNESS: f64 = 0.4;
+const DEMO_KAPPA: f64 = 0.135;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true, group(ArgGroup::new("quark_mass")))]

@@ -1,6 +1,6 @@
 //! One GPU: its stream, its memory and its launches.
 
-use super::{Nvrtc, discovery, lock};
+use super::{Cache, Nvrtc, discovery, lock};
 use crate::{Error, Result};
 use cudarc::{
     driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError, sys},
@@ -16,6 +16,7 @@ use std::{
 pub struct Gpu {
     stream: Arc<CudaStream>,
     nvrtc: Nvrtc,
+    cache: Cache,
     name: String,
     /// 90 for `sm_90`.
     architecture: u32,
@@ -42,7 +43,7 @@ impl From<DriverError> for Error {
 }
 
 impl Gpu {
-    pub fn open(ordinal: usize) -> Result<Self> {
+    pub fn open(ordinal: usize, cache: Cache) -> Result<Self> {
         let driver_major = discovery::start_driver(ordinal)?;
         let context = CudaContext::new(ordinal).map_err(|error| Error::GpuUnusable {
             cause: format!("opening GPU {ordinal} gave {:?}", error.0),
@@ -56,6 +57,7 @@ impl Gpu {
         let l2_bytes = context.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize;
         Ok(Self {
             nvrtc: Nvrtc::find(driver_major, architecture)?,
+            cache,
             name: context.name()?,
             architecture,
             card: Card { l2_bytes },
@@ -96,8 +98,8 @@ impl Gpu {
     pub fn compile(&self, name: &str, recording: &Recording, schedule: Option<Schedule>) -> Result<Compiled> {
         let source = recording.source(&schedule.unwrap_or_else(|| Schedule::heuristic(recording, self.card)));
         Error::require(source.grid < 1 << 30, "the number of thread blocks", source.grid, "below 2^30")?;
-        let cubin = self.nvrtc.compile(&source.text, self.architecture)?;
-        let module = self.stream.context().load_module(Ptx::from_binary(cubin.bytes))?;
+        let cubin = self.nvrtc.compile_cached(&source.text, self.architecture, &self.cache)?;
+        let module = self.stream.context().load_module(Ptx::from_binary(cubin))?;
         Ok(Compiled {
             sites: module.load_function(name)?,
             finish: (source.partials > 0).then(|| module.load_function(FINISH)).transpose()?,

@@ -1,6 +1,7 @@
 //! Where fields live and kernels run.
 
 mod buffer;
+mod cache;
 mod discovery;
 mod gpu;
 mod launch;
@@ -9,6 +10,7 @@ mod scalars;
 
 use crate::{Error, Result};
 pub(crate) use buffer::Buffer;
+pub use cache::Cache;
 use field_formats::{geometry::Lattice, memory};
 use gpu::Gpu;
 use kernels::{Kernel, Shape, Signature, cuda::Schedule, packing::Packing};
@@ -72,9 +74,14 @@ impl Device {
         Ok(Self::new(Backend::Cpu(ThreadPoolBuilder::new().num_threads(threads).stack_size(64 << 20).build()?)))
     }
 
-    /// A GPU, numbered as CUDA numbers them.
+    /// A GPU, numbered as CUDA numbers them, that keeps compiled kernels in [`Cache::from_environment`].
     pub fn gpu(ordinal: usize) -> Result<Self> {
-        Ok(Self::new(Backend::Gpu(Gpu::open(ordinal)?)))
+        Self::gpu_with_cache(ordinal, Cache::from_environment())
+    }
+
+    /// A GPU with a cache of the caller's choice.
+    pub fn gpu_with_cache(ordinal: usize, cache: Cache) -> Result<Self> {
+        Ok(Self::new(Backend::Gpu(Gpu::open(ordinal, cache)?)))
     }
 
     fn new(backend: Backend) -> Self {

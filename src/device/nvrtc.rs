@@ -1,6 +1,8 @@
 //! Finding NVIDIA's run-time compiler, and making machine code with it.
 
+use super::Cache;
 use crate::{Error, Result};
+use kernels::cuda::COMPILER_OPTIONS;
 use libloading::Library;
 use std::{
     env,
@@ -105,12 +107,24 @@ impl Nvrtc {
         self.version
     }
 
+    /// The machine code that [`Self::compile`] gives, from the cache if it is there.
+    pub fn compile_cached(&self, source: &str, architecture: u32, cache: &Cache) -> Result<Vec<u8>> {
+        let key = format!("NVRTC {:?} sm_{architecture} {COMPILER_OPTIONS:?}\n{source}", self.version);
+        if let Some(bytes) = cache.get(&key) {
+            return Ok(bytes);
+        }
+        let bytes = self.compile(source, architecture)?.bytes;
+        // A cache that cannot be written only costs time.
+        let _ = cache.put(&key, &bytes);
+        Ok(bytes)
+    }
+
     /// Compiles a kernel's source for `sm_<architecture>`. Machine code, unlike PTX, loads on any driver of the same
     /// major version.
     pub fn compile(&self, source: &str, architecture: u32) -> Result<Cubin> {
         let text = |text: &str| CString::new(text).map_err(|error| Error::Compile(error.to_string()));
         let target = format!("--gpu-architecture=sm_{architecture}");
-        let options = [&target, "--ptxas-options=-v"].into_iter().chain(kernels::cuda::COMPILER_OPTIONS);
+        let options = [&target, "--ptxas-options=-v"].into_iter().chain(COMPILER_OPTIONS);
         let (source, options) = (text(source)?, options.map(text).collect::<Result<Vec<_>>>()?);
         let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
 

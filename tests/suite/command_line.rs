@@ -1,0 +1,131 @@
+//! The `quarkstream` command.
+
+use crate::published::{assert_matches, data, wilson_entries};
+use serde_json::{Value, from_value, json};
+use std::process::Command;
+
+struct Run {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+fn run(arguments: &str, file: Option<&std::path::Path>) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_quarkstream"));
+    let output = command.args(arguments.split(' ')).args(file).env("CUDA_VISIBLE_DEVICES", "").output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Run { status: output.status.code().unwrap(), stdout, stderr }
+}
+
+impl Run {
+    #[track_caller]
+    fn json(&self) -> Value {
+        assert_eq!(self.status, 0, "{}", self.stderr);
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn assert_fails(&self, status: i32, words: &str) {
+        assert!(self.status == status && self.stderr.contains(words), "status {}: {}", self.status, self.stderr);
+    }
+}
+
+#[test]
+fn a_bare_solve_needs_no_file_and_no_cuda() {
+    let result = run("solve --json", None).json();
+    assert!(result["device"].as_str().unwrap().starts_with("cpu"));
+    assert!(result["true_residual"].as_f64().unwrap() <= 1e-10);
+    assert!(result["iterations"].as_u64().unwrap() > 0 && result["solve_seconds"].as_f64().unwrap() > 0.0);
+    assert_eq!(result["pion"].as_array().unwrap().len(), 16);
+    assert!(run("solve --dims 4x4x4x4", None).stdout.contains("effective mass"));
+}
+
+#[test]
+fn mass_and_kappa_name_the_same_operator() {
+    let pion = |options| run(&format!("solve --json --dims 4x4x4x4 {options}"), None).json()["pion"].clone();
+    assert_eq!(pion("--mass -0.875"), pion("--kappa 0.16"));
+    assert_ne!(pion("--mass 1"), pion("--mass 1 --time-boundary periodic"));
+    let moved: Vec<f64> = from_value(pion("--mass 1 --source point:1,0,3,2")).unwrap();
+    assert!(moved.iter().all(|&value| value <= moved[2]));
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    for (arguments, words) in [
+        ("solve --kappa nan", "kappa is NaN"),
+        ("solve --mass inf", "mass is inf"),
+        ("solve --tol 0", "tolerance"),
+        ("solve --source point:0,0,0,16", "outside the 8x8x8x16 lattice"),
+        ("solve --source wall", "point:X,Y,Z,T"),
+        ("solve --mass 0.1 --kappa 0.1", "cannot be used with"),
+        ("solve some.lime", "--kappa"),
+        ("solve --device tpu", "gpu:N"),
+        ("bench dslash --dims 4x4x7x4", "the z extent is 7"),
+        ("bench dslash --dims 4x4x4x4 --rhs 0", "batch"),
+        ("check --dims 99999x99999x99999x99999", "limit"),
+    ] {
+        run(arguments, None).assert_fails(2, words);
+    }
+}
+
+#[test]
+fn failures_exit_with_1() {
+    for (arguments, words) in [
+        ("info no-such-file", "no-such-file"),
+        ("solve --dims 4x4x4x4 --tol 1e-20", "stagnated"),
+        ("solve --dims 4x4x4x5", "the t extent is 5"),
+        ("solve --device gpu", "no GPU"),
+        ("solve --dims 256x256x256x128", "out of host memory"),
+        ("bench dslash --dims 256x256x256x128", "out of host memory"),
+    ] {
+        run(arguments, None).assert_fails(1, words);
+    }
+    let failed = run("solve --json --dims 4x4x4x4 --max-iterations 2", None);
+    assert!(
+        serde_json::from_str::<Value>(&failed.stdout).unwrap()["error"].as_str().unwrap().contains("iteration limit")
+    );
+}
+
+#[test]
+fn one_benchmark_case_gives_one_checked_row() {
+    let result =
+        run("bench dslash --json --dims 4x6x4x8 --action wilson --format short4 --links 18 --rhs 3", None).json();
+    let [row] = &result["rows"].as_array().unwrap()[..] else { panic!("{result}") };
+    let number = |key: &str| row[key].as_f64().unwrap();
+    assert!((1e-6..6e-5).contains(&number("error")) && number("roofline_fraction") > 0.0);
+    assert!((number("gflops") * number("microseconds_per_rhs") / (1.32 * 384.0) - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn check_passes() {
+    let result = run("check --json --dims 2x4x2x6", None).json();
+    assert_eq!(
+        (&result["passed"], result["rows"].as_array().unwrap().len()),
+        (&json!(true), quarkstream::check::cases().len())
+    );
+}
+
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn published_files_give_published_correlators() {
+    for entry in wilson_entries() {
+        let file = data("gauge").join(entry["file"].as_str().unwrap());
+        let result = run(&format!("solve --json --action wilson --kappa {}", entry["kappa"]), Some(&file)).json();
+        assert_matches(&from_value::<Vec<f64>>(result["pion"].clone()).unwrap(), &entry);
+    }
+}
+
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn published_odd_files_name_the_way_on() {
+    let (stale, bare) = (data("gauge/cl2qcd_stale_checksum.lime"), data("gauge/julia_4x4x4x4.ildg"));
+    run("info", Some(&stale)).assert_fails(1, "--ignore-checksum");
+    assert_eq!(run("info --json --ignore-checksum", Some(&stale)).json()["checksum"], "mismatch");
+    run("solve --mass 0.5", Some(&bare)).assert_fails(1, "--dims");
+    let info = run("info --json --dims 4x4x4x4", Some(&bare)).json();
+    assert_eq!(
+        (&info["format"], &info["dims"], &info["checksum"]),
+        (&json!("ildg"), &json!([4, 4, 4, 4]), &json!("absent"))
+    );
+    assert!((info["plaquette"].as_f64().unwrap() - 0.565800226845).abs() < 1e-11);
+}

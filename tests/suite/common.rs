@@ -1,0 +1,47 @@
+use quarkstream::{reference::relative_error, *};
+
+pub fn lattice(extents: [usize; 4]) -> Lattice {
+    Lattice::new(extents).unwrap()
+}
+
+pub fn noise(lattice: Lattice, seed: u64) -> Vec<Spinor> {
+    (0..lattice.volume()).map(|site| random::spinor(seed, 0, site)).collect()
+}
+
+pub fn upload(device: &Device, lattice: Lattice, columns: &[&[Spinor]]) -> SpinorField {
+    let mut field = SpinorField::zeros(device, lattice, Sites::All, columns.len(), Double2).unwrap();
+    field.upload(columns).unwrap();
+    field
+}
+
+pub fn wilson(device: &Device, links: &HostGauge, mass: Mass) -> Wilson {
+    Wilson::new(&GaugeField::upload(device, links).unwrap(), mass).build().unwrap()
+}
+
+pub fn apply(dirac: &Wilson, psi: &[Spinor], dagger: Dagger) -> Vec<Spinor> {
+    let psi = upload(dirac.links().device(), dirac.links().lattice(), &[psi]);
+    let mut out = psi.zeros_like(Double2).unwrap();
+    dirac.apply(&mut out, &psi, dagger).unwrap();
+    out.download(0).unwrap()
+}
+
+pub fn scaled(psi: &[Spinor], factor: f64) -> Vec<Spinor> {
+    psi.iter().map(|site| site.map(|spin| spin.map(|z| z * factor))).collect()
+}
+
+/// `|b − M x| / |b|` by the reference, with the default boundaries.
+pub fn true_residual(links: &HostGauge, mass: Mass, x: &[Spinor], b: &[Spinor]) -> f64 {
+    relative_error(&reference::Wilson::new(links, mass, Boundary::DEFAULT).apply(x, Dagger::No).unwrap(), b)
+}
+
+#[track_caller]
+pub fn assert_close(got: &[Spinor], wanted: &[Spinor], limit: f64) {
+    let error = relative_error(got, wanted);
+    assert!(error <= limit, "the relative error is {error:e}, over {limit:e}");
+}
+
+#[track_caller]
+pub fn assert_refused<T>(result: Result<T>, words: &str) {
+    let message = result.err().expect("this should have failed").to_string();
+    assert!(message.contains(words), "`{message}` does not say `{words}`");
+}

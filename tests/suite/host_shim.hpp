@@ -1,0 +1,42 @@
+// Stands in for the GPU's primitives, so that a generated stencil runs as host C++, one thread after another.
+#include <cmath>
+#include <cstdlib>
+#include <cstring>
+using std::fabs, std::fma, std::sqrt;
+
+typedef unsigned u32;
+typedef unsigned long long u64;
+struct alignas(16) uint4 { u32 x, y, z, w; };
+struct alignas(8) uint2 { u32 x, y; };
+static struct { u32 x; } threadIdx, blockIdx;
+
+#define DEVICE inline
+#define KERNEL(threads, resident) static void
+#define ARGUMENTS const Arguments&
+#define DEFINE_LOADS(name, policy) template <class T> T name(const T* p) { return *p; }
+#define DEFINE_STORES(name, policy) template <class T> void name(T* p, T v) { *p = v; }
+#define __shared__
+
+template <class To, class From> To bits(From from) { To to; std::memcpy(&to, &from, sizeof to); return to; }
+inline float __uint_as_float(u32 word) { return bits<float>(word); }
+inline u32 __float_as_uint(float real) { return bits<u32>(real); }
+inline double __hiloint2double(u32 high, u32 low) { return bits<double>(u64(high) << 32 | low); }
+inline u32 __double2loint(double real) { return bits<u64>(real); }
+inline u32 __double2hiint(double real) { return bits<u64>(real) >> 32; }
+inline u32 __byte_perm(u32 a, u32 b, u32 selector) {
+  u32 picked = 0;
+  for (int i = 0; i < 4; i++) picked |= u32((u64(b) << 32 | a) >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
+  return picked;
+}
+template <class T> T max_or_nan(T a, T b) { return a > b || a != a ? a : b; }
+inline void await_earlier_kernels() {}
+
+// Threads that take turns cannot work together.
+inline void __syncthreads() { std::abort(); }
+inline double from_lane(double, u32) { std::abort(); }
+
+#define DEFINE_RUN(kernel)                                                     \
+  extern "C" void run(const Arguments* a, u32 grid, u32 threads) {             \
+    for (blockIdx.x = 0; blockIdx.x < grid; blockIdx.x++)                      \
+      for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++) kernel(*a);  \
+  }

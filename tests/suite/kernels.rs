@@ -1,0 +1,111 @@
+//! Kernels against the reference.
+
+use crate::common::*;
+use quarkstream::{
+    check::{self, Case, Subject},
+    kernels::cuda::{Load, Schedule, Store},
+    *,
+};
+
+on_both_devices!(
+    every_kernel_agrees_with_the_reference,
+    awkward_extents_work_on_every_axis,
+    batches_match_single_columns
+);
+
+fn assert_all_pass(device: &Device, lattice: Lattice, cases: &[Case]) {
+    let findings = check::run(device, lattice, cases, || {}).unwrap();
+    assert_eq!(findings.len(), cases.len());
+    for finding in findings {
+        assert!(finding.passed(), "on {lattice}: {finding:?}");
+    }
+}
+
+fn every_kernel_agrees_with_the_reference(device: &Device) {
+    assert_all_pass(device, lattice([6, 4, 10, 8]), &check::cases());
+}
+
+fn awkward_extents_work_on_every_axis(device: &Device) {
+    let twisted = [0.4, -0.9, 1.7, 3.0].map(Boundary::Twisted);
+    let subjects = [Subject::Wilson(Compression::Rows12, twisted), Subject::Blas];
+    let cases = subjects.map(|subject| Case { subject, format: Double2.any() });
+    let rotations = (0..4).map(|first| std::array::from_fn(|axis| [2, 4, 6, 10][(first + axis) % 4]));
+    for extents in rotations.chain([[2; 4], [6; 4], [4, 4, 4, 6], [4, 8, 6, 4], [4; 4]]) {
+        assert_all_pass(device, lattice(extents), &cases);
+    }
+}
+
+fn batches_match_single_columns(device: &Device) {
+    let lattice = lattice([4, 6, 4, 4]);
+    let dirac = wilson(device, &random::gauge(lattice, 1.0, 1).unwrap(), Mass::Bare(0.2));
+    let columns: Vec<_> = (0..5).map(|seed| noise(lattice, seed)).collect();
+    let psi = upload(device, lattice, &columns.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    let mut out = psi.zeros_like(Double2).unwrap();
+    dirac.apply(&mut out, &psi, Dagger::No).unwrap();
+    for (index, column) in columns.iter().enumerate() {
+        assert_eq!(out.download(index).unwrap(), apply(&dirac, column, Dagger::No));
+    }
+}
+
+/// A solve's every bit depends on every hop and every sum.
+fn fingerprint(device: &Device) -> (Vec<Spinor>, Vec<f64>) {
+    let lattice = lattice([6, 10, 12, 6]);
+    let dirac = wilson(device, &random::gauge(lattice, 0.5, 1).unwrap(), Mass::Bare(0.1));
+    let b = upload(device, lattice, &[&noise(lattice, 1), &noise(lattice, 2), &noise(lattice, 3)]);
+    let (x, _) = Solver::new(&dirac, Tolerance::Relative(1e-8)).unwrap().solve(&b).unwrap();
+    (x.download(2).unwrap(), x.slice_norms_sqr().unwrap().concat())
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    let [one, three] = [1, 3].map(|threads| fingerprint(&Device::cpu_with_threads(threads).unwrap()));
+    assert!(one == three);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_schedule_changes_no_bit_on_a_gpu() {
+    let device = Device::gpu(0).unwrap();
+    let expected = fingerprint(&device);
+    let plain = Load::Plain;
+    let lone =
+        Schedule { tile: [1; 4], slab: 1, registers: 96, links: plain, spinors: plain, output: Store::Streaming };
+    for schedule in [lone, Schedule { tile: [2, 1, 4, 2], slab: 5, links: Load::NoAllocate, ..lone }] {
+        device.set_schedule(Some(schedule)).unwrap();
+        assert!(fingerprint(&device) == expected, "{schedule:?}");
+    }
+}
+
+/// Each column of each parity is over 2³² bytes, and the batch is over 2³¹ reals.
+#[test]
+#[ignore = "needs 70 GB on a GPU"]
+fn a_plane_wave_is_right_at_the_last_site_of_a_huge_field_on_a_gpu() {
+    let (device, lattice, columns) = (Device::gpu(0).unwrap(), lattice([80, 80, 80, 88]), 4);
+    let unit = random::link(0, 0.0, 0, 0);
+    let links = GaugeField::from_fn(&device, lattice, |_, _| unit).unwrap().convert(Double2, Rows12).unwrap();
+    let dirac = Wilson::new(&links, Mass::Bare(0.0)).build().unwrap();
+    let polarisation = random::spinor(1, 0, 0);
+    let wave = |column: usize, [x, y, z, t]: Coordinates| {
+        let phase = Complex64::cis(0.1 * (x + 2 * y + 3 * z + (4 + column) * t) as f64);
+        polarisation.map(|spin| spin.map(|z| z * phase))
+    };
+    let mut psi = SpinorField::zeros(&device, lattice, Sites::Odd, columns, Double2).unwrap();
+    psi.fill(wave).unwrap();
+    let mut out = SpinorField::zeros(&device, lattice, Sites::Even, columns, Double2).unwrap();
+    dirac.hop(&mut out, &psi, Dagger::No).unwrap();
+
+    let exact = reference::Wilson::from_fn(lattice.dims(), |_, _| unit, dirac.mass(), Boundary::DEFAULT);
+    let last = lattice.coordinates(lattice.volume() - 1);
+    for (column, site) in [(0, [0; 4]), (0, last), (columns - 1, last)] {
+        let wanted = exact.hop_at(site, |site| wave(column, site), Dagger::No);
+        assert_close(&[out.at(column, site).unwrap()], &[wanted], 1e-14);
+    }
+    let each = reference::to_matrix(&polarisation).norm_squared();
+    assert!((psi.norm_sqr().unwrap()[columns - 1] / (each * (lattice.volume() / 2) as f64) - 1.0).abs() < 1e-12);
+}
+
+#[test]
+fn random_streams_differ_four_billion_sites_apart() {
+    assert_ne!(random::spinor(1, 0, 5), random::spinor(1, 0, 5 + (1 << 32)));
+    assert_ne!(random::link(1, 1.0, 5, 0), random::link(1, 1.0, 5 + (1 << 32), 0));
+}

@@ -1,0 +1,32 @@
+//! The library and the command, as users meet them.
+//!
+//! Tests that need more than this machine is sure to have are ignored, and are picked by name: `gpu` needs a GPU,
+//! `published` needs `QUARKSTREAM_DATA`, `cuda_tools` needs NVIDIA's wheels and g++, and `huge` needs 70 GB on a GPU.
+
+/// Makes each function of a device into two tests.
+macro_rules! on_both_devices {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn cpu() {
+                super::$test(&quarkstream::Device::cpu().unwrap());
+            }
+
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn gpu() {
+                super::$test(&quarkstream::Device::gpu(0).unwrap());
+            }
+        }
+    )*};
+}
+
+#[cfg(feature = "cli")]
+mod command_line;
+mod common;
+mod cuda_tools;
+mod fields;
+mod identities;
+mod kernels;
+mod published;
+mod solver;
