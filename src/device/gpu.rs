@@ -33,6 +33,7 @@ pub struct Compiled {
     grid: u32,
     columns: u32,
     partials: usize,
+    overlap: bool,
 }
 
 impl From<DriverError> for Error {
@@ -96,7 +97,8 @@ impl Gpu {
     }
 
     pub fn compile(&self, name: &str, recording: &Recording, schedule: Option<Schedule>) -> Result<Compiled> {
-        let source = recording.source(&schedule.unwrap_or_else(|| Schedule::heuristic(recording, self.card)));
+        let schedule = schedule.unwrap_or_else(|| Schedule::heuristic(recording, self.card));
+        let source = recording.source(&schedule);
         Error::require(source.grid < 1 << 30, "the number of thread blocks", source.grid, "below 2^30")?;
         let cubin = self.nvrtc.compile_cached(&source.text, self.architecture, &self.cache)?;
         let module = self.stream.context().load_module(Ptx::from_binary(cubin))?;
@@ -107,6 +109,7 @@ impl Gpu {
             grid: source.grid as u32,
             columns: recording.signature().columns() as u32,
             partials: source.partials,
+            overlap: schedule.overlap && self.architecture >= 90,
         })
     }
 
@@ -142,7 +145,7 @@ impl Gpu {
                 sharedMemBytes: 0,
                 hStream: self.stream.cu_stream(),
                 attrs: &mut overlap,
-                numAttrs: u32::from(self.architecture >= 90),
+                numAttrs: kernel.overlap.into(),
             };
             let mut parameters = [(&raw mut arguments).cast()];
             // SAFETY: both entry points take one `Arguments`, which the driver copies during the call. The caller

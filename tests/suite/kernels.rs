@@ -68,8 +68,15 @@ fn the_schedule_changes_no_bit_on_a_gpu() {
     let device = Device::gpu(0).unwrap();
     let expected = fingerprint(&device);
     let plain = Load::Plain;
-    let lone =
-        Schedule { tile: [1; 4], slab: 1, registers: 96, links: plain, spinors: plain, output: Store::Streaming };
+    let lone = Schedule {
+        tile: [1; 4],
+        slab: 1,
+        registers: 96,
+        overlap: false,
+        links: plain,
+        spinors: plain,
+        output: Store::Streaming,
+    };
     for schedule in [lone, Schedule { tile: [2, 1, 4, 2], slab: 5, links: Load::NoAllocate, ..lone }] {
         device.set_schedule(Some(schedule)).unwrap();
         assert!(fingerprint(&device) == expected, "{schedule:?}");

@@ -114,11 +114,15 @@ impl Recording {
         let (threads, resident) = (schedule.threads(), schedule.resident_blocks());
         let (links, spinors, output) = (schedule.links.ptx(), schedule.spinors.ptx(), schedule.output.ptx());
         let (site_skeleton, reduce_skeleton) = (include_str!("site.cuh"), include_str!("reduce.cuh"));
+        let blocks = Warps(signature.lattice).blocks();
+        let widest = signature.inputs.iter().chain(&signature.outputs).map(|shape| shape.site_bytes() / 4).max();
+        let offset = if u32::try_from(widest.unwrap_or(0) * blocks * Warps::LANES).is_ok() { "u32" } else { "u64" };
         let mut text = format!(
             r#"{PRIMITIVES}
 // ---- This kernel's lattice, schedule and memory policies.
 constexpr u32 LX = {lx}, LY = {ly}, LZ = {lz}, LT = {lt}, COLUMNS = {columns}, REDUCTIONS = {reductions};
 constexpr u32 MAX_FIELDS = {MAX_FIELDS}, MAX_CONSTANTS = {MAX_CONSTANTS}, FINISH_THREADS = {FINISH_THREADS};
+typedef {offset} Offset;  // counts the words of the largest field
 {tiling}
 DEFINE_LOADS(load_link, "{links}")
 DEFINE_LOADS(load_spinor, "{spinors}")
@@ -142,7 +146,7 @@ KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
             }
             text.extend(["  if (threadIdx.x != 0) return;\n", finish, "}\n"]);
         }
-        let partials = columns * reductions * Warps(signature.lattice).blocks();
+        let partials = columns * reductions * blocks;
         Source { text, threads, grid: tiling.grid(), partials }
     }
 }

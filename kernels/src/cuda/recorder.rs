@@ -70,8 +70,8 @@ impl<'t> SiteRecorder<'t> {
             (1, _) => component.to_string(),
             (_, components) => format!("site.column * {components} + {component}"),
         };
-        let address = format!("record(a.fields[{}][{parity}], {}, {plane}, {index})", first + field, shape.words());
-        Some(Record { shape, address: self.tape.variable(Type::Named("Record"), address, &[]) })
+        let address = format!("Record<{}>(a.fields[{}][{parity}], {plane}, {index})", shape.words(), first + field);
+        Some(Record { shape, address: self.tape.variable(Type::Named("auto"), address, &[]) })
     }
 
     fn locate_input(&self, input: Input, component: usize, reals: usize, step: Option<Step>) -> Option<Record<'t>> {

@@ -1,7 +1,7 @@
 //! How a kernel's work is dealt to threads, and which cache policies it uses. No schedule changes a result.
 
 use super::Recording;
-use crate::{Kind, Signature};
+use crate::{Kind, Shape, Signature};
 use field_formats::{geometry::TIME, lane::Precision, layout::Warps};
 use std::fmt;
 
@@ -65,6 +65,8 @@ pub struct Schedule {
     pub slab: u32,
     /// The most registers that a thread may take.
     pub registers: u32,
+    /// Whether the kernel is launched while the one before it drains, on cards from sm_90 on.
+    pub overlap: bool,
     /// How links are loaded.
     pub links: Load,
     /// How input spinors are loaded.
@@ -77,28 +79,44 @@ impl Schedule {
     /// A good schedule, without tuning.
     pub fn heuristic(recording: &Recording, card: Card) -> Self {
         let signature = recording.signature();
-        let site_bytes: usize = signature.inputs.iter().chain(&signature.outputs).map(|shape| shape.site_bytes()).sum();
+        let [lx, ly, ..] = signature.lattice.extents();
+        // A site reads its own links and as many of its neighbours'.
+        let traffic = |shape: &Shape| shape.site_bytes() * if shape.kind == Kind::Spinor { 1 } else { 2 };
+        let site_bytes: usize = signature.inputs.iter().chain(&signature.outputs).map(traffic).sum();
         let fits_cache = site_bytes * signature.lattice.volume() / 2 < card.l2_bytes;
-        let output = if fits_cache { Store::Plain } else { Store::Streaming };
-        let registers = if signature.precision == Precision::F64 { 255 } else { 128 };
-        let mut schedule = Self {
+        let doubles = signature.precision == Precision::F64;
+        let elementwise = Self {
             tile: [4, 1, 1, 1],
             slab: u32::MAX,
-            registers,
-            links: Load::ReadOnly,
+            registers: if doubles { 255 } else { 128 },
+            overlap: true,
+            links: Load::Streaming,
             spinors: Load::ReadOnly,
-            output,
+            output: if fits_cache { Store::Plain } else { Store::Streaming },
         };
-        if recording.usage.inputs.iter().any(|access| access.nearby) {
-            let batch = signature.columns() > 1;
-            let [lx, ly, ..] = signature.lattice.extents();
-            let links = signature.inputs.iter().filter(|shape| matches!(shape.kind, Kind::Links(_)));
-            let row_bytes = lx * ly / 2 * (site_bytes + links.map(|shape| shape.site_bytes()).sum::<usize>());
-            schedule.slab = (card.l2_bytes / 4 / row_bytes).clamp(4, 1 << 20) as u32;
-            schedule.tile = if batch { [2, 2, 2, 1] } else { [2, 2, 1, 1] };
-            schedule.links = if batch || fits_cache { Load::ReadOnly } else { Load::Streaming };
+        if !recording.usage.inputs.iter().any(|access| access.nearby) {
+            return elementwise;
         }
-        schedule
+        let slab = |share: f64| (share * card.l2_bytes as f64 / (lx * ly / 2 * site_bytes) as f64).max(4.0) as u32;
+        if signature.columns() > 1 {
+            return Self { tile: [2, 2, 2, 1], slab: slab(0.25), links: Load::ReadOnly, ..elementwise };
+        }
+        // Words that need decoding want more warps to hide that work; plain ones want more loads in flight.
+        let plain = signature.inputs.iter().all(|shape| shape.format.is_plain());
+        let registers = if doubles {
+            255
+        } else if plain {
+            168
+        } else {
+            96
+        };
+        let tile = if fits_cache { [2, 2, 2, 1] } else { [2, 1, 1, 1] };
+        Self {
+            tile,
+            slab: slab(0.7),
+            registers: if fits_cache { elementwise.registers } else { registers },
+            ..elementwise
+        }
     }
 
     /// The tile, shrunk to at most the 32 warps of the largest thread block.

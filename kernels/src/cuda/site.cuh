@@ -70,19 +70,19 @@ struct Site {
   }
 };
 
-// A site's words in one field. Each block is [vector][lane].
+// A site's words in one field, which is [plane][block][vector][lane]. A plane is one component of one column.
+template <u32 WORDS>
 struct Record {
-  char* block;
-  u32 lane;
+  char* field;
+  Offset position;  // plane, block and lane
 
+  DEVICE Record(char* field, u32 plane, u32 index) : field(field), position(Offset(plane) * BLOCKS * LANES + index) {}
+
+  // Counting in vectors makes this a shift and two multiply-adds, and `first_word` an immediate.
   template <class Vector>
   DEVICE Vector* vector(u32 first_word) const {
-    return reinterpret_cast<Vector*>(block + lane * u32(sizeof(Vector)) + first_word * 4 * LANES);
+    constexpr u32 BLOCK_VECTORS = 4 * WORDS * LANES / sizeof(Vector);
+    const Offset lane_vector = position + position / LANES * (BLOCK_VECTORS - LANES);
+    return reinterpret_cast<Vector*>(field) + lane_vector + 4 * first_word * LANES / sizeof(Vector);
   }
 };
-
-// A plane is one component of one column.
-DEVICE Record record(char* field, u32 words, u32 plane, u32 index) {
-  const u32 block_bytes = 4 * words * LANES;
-  return {field + u64(plane) * BLOCKS * block_bytes + u64(index / LANES) * block_bytes, index % LANES};
-}
