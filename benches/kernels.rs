@@ -3,7 +3,7 @@
 
 use criterion::{Bencher, Criterion, Throughput, criterion_group, criterion_main};
 use quarkstream::{
-    bench::{Dslash, DslashCase},
+    bench::{DslashCase, DslashFields},
     check::error_limit,
     *,
 };
@@ -27,13 +27,16 @@ fn time<T>(bencher: &mut Bencher, device: &Device, mut work: impl FnMut() -> Res
 
 fn dslash(criterion: &mut Criterion) {
     let ((device, lattice), mut group) = (open(), criterion.benchmark_group("dslash"));
-    for (format, columns) in AnyFormat::BUILT_IN.into_iter().flat_map(|format| [(format, 1), (format, 12)]) {
-        let case = DslashCase { lattice, format, compression: Compression::Rows12, columns };
-        let mut dslash = Dslash::new(&device, case).unwrap();
-        dslash.run().unwrap();
-        group.throughput(Throughput::BytesDecimal(case.floor_bytes() as u64));
-        group.bench_function(format!("{format}/{columns}"), |bencher| time(bencher, &device, || dslash.run()));
-        assert!(dslash.error().unwrap() <= error_limit(format));
+    for columns in [1, 12] {
+        let fields = DslashFields::new(&device, lattice, columns).unwrap();
+        for format in AnyFormat::BUILT_IN {
+            let case = DslashCase { columns, ..DslashCase::new(lattice, format) };
+            let mut dslash = fields.pack(format, case.link_format, case.compression).unwrap();
+            dslash.run().unwrap();
+            group.throughput(Throughput::BytesDecimal(case.floor_bytes() as u64));
+            group.bench_function(format!("{format}/{columns}"), |bencher| time(bencher, &device, || dslash.run()));
+            assert!(dslash.error().unwrap() <= case.error_limit());
+        }
     }
 }
 

@@ -2,14 +2,19 @@
 
 mod bench;
 mod check;
+mod destination;
+mod failure;
 mod info;
+mod kernel;
 mod options;
 mod output;
+mod plot;
+mod sheet;
 mod solve;
 
 use clap::{Parser, Subcommand};
+use failure::Failure;
 use output::Output;
-use quarkstream::{Error, field_formats::geometry::GeometryError};
 use serde_json::json;
 use std::{
     io::{self, ErrorKind, Write},
@@ -41,45 +46,39 @@ enum Command {
     /// Time kernels
     #[command(subcommand)]
     Bench(bench::Bench),
-    /// Compare each kernel with the host reference
+    /// Check that each GPU is there, right and fast
     Check(check::Check),
+    /// Print the CUDA of a hop, and its registers and spills
+    Kernel(kernel::Kernel),
 }
 
-const FAILURE: u8 = 1;
-const WRONG_USAGE: u8 = 2;
+impl Command {
+    fn run(self, device: options::DeviceChoice) -> Result<Output, Failure> {
+        match self {
+            Self::Info(info) => Ok(info.run()?),
+            Self::Solve(solve) => Ok(solve.run(device)?),
+            Self::Bench(bench) => bench.run(device),
+            Self::Check(check) => check.run(device),
+            Self::Kernel(kernel) => Ok(kernel.run()?),
+        }
+    }
+}
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let result = match cli.command {
-        Command::Info(info) => info.run(),
-        Command::Solve(solve) => solve.run(cli.device),
-        Command::Bench(bench) => bench.run(cli.device),
-        Command::Check(check) => check.run(cli.device),
-    };
-    let (Output { mut json, text, failure }, status) = match result {
-        Ok(output) => (output, FAILURE),
-        Err(error) => {
-            (Output { json: json!({}), text: String::new(), failure: Some(error.to_string()) }, status(&error))
-        }
-    };
+    let failed = |failure| Output { json: json!({}), text: String::new(), failure: Some(failure) };
+    let Output { mut json, text, failure } = cli.command.run(cli.device).unwrap_or_else(failed);
     if let Some(failure) = &failure {
-        json["error"] = json!(failure);
+        json["error"] = json!(failure.message);
     }
 
     let printed = io::stdout().write_all(if cli.json { format!("{json:#}\n") } else { text }.as_bytes());
     let unprinted = printed.err().filter(|error| error.kind() != ErrorKind::BrokenPipe);
-    match failure.or(unprinted.map(|error| format!("could not print the result: {error}"))) {
+    match failure.or(unprinted.map(|error| Failure::other(format!("could not print the result: {error}")))) {
         None => ExitCode::SUCCESS,
-        Some(failure) => {
-            let _ = writeln!(io::stderr(), "error: {failure}");
-            ExitCode::from(status)
+        Some(Failure { status, message }) => {
+            let _ = writeln!(io::stderr(), "error: {message}");
+            ExitCode::from(status as u8)
         }
-    }
-}
-
-fn status(error: &Error) -> u8 {
-    match error {
-        Error::Parameter { .. } | Error::Geometry(GeometryError::Outside { .. }) => WRONG_USAGE,
-        _ => FAILURE,
     }
 }

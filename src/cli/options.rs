@@ -14,6 +14,7 @@ use std::{path::Path, str::FromStr};
 pub enum DeviceChoice {
     Auto,
     Cpu,
+    AnyGpu,
     Gpu(usize),
 }
 
@@ -22,6 +23,7 @@ impl DeviceChoice {
         match self {
             Self::Auto => Device::auto(),
             Self::Cpu => Device::cpu(),
+            Self::AnyGpu => Device::gpu(0),
             Self::Gpu(ordinal) => Device::gpu(ordinal),
         }
     }
@@ -34,7 +36,7 @@ impl FromStr for DeviceChoice {
         match text {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
-            "gpu" => Ok(Self::Gpu(0)),
+            "gpu" => Ok(Self::AnyGpu),
             _ => text
                 .strip_prefix("gpu:")
                 .and_then(|n| n.parse().ok())
@@ -80,8 +82,42 @@ pub fn format() -> impl TypedValueParser<Value = AnyFormat> {
     one_of(&AnyFormat::BUILT_IN, |format| format.to_string())
 }
 
+pub fn formats() -> impl TypedValueParser<Value = OrAll<AnyFormat>> {
+    one_or_all(&AnyFormat::BUILT_IN, |format| format.to_string())
+}
+
 pub fn compression() -> impl TypedValueParser<Value = Compression> {
     one_of(&Compression::ALL, |compression| compression.reals().to_string())
+}
+
+/// An entry in a list of choices.
+#[derive(Clone, Copy)]
+pub enum OrAll<T> {
+    All,
+    One(T),
+}
+
+impl<T: FromStr> FromStr for OrAll<T> {
+    type Err = T::Err;
+
+    fn from_str(text: &str) -> Result<Self, T::Err> {
+        if text == "all" { Ok(Self::All) } else { text.parse().map(Self::One) }
+    }
+}
+
+/// Like [`one_of`], and takes `all` too.
+pub fn one_or_all<T: Copy + Send + Sync + 'static>(
+    choices: &'static [T],
+    name: fn(T) -> String,
+) -> impl TypedValueParser<Value = OrAll<T>> {
+    let names = PossibleValuesParser::new(choices.iter().map(|&choice| name(choice)).chain(["all".into()]));
+    names.map(move |given| choices.iter().copied().find(|&choice| name(choice) == given).map_or(OrAll::All, OrAll::One))
+}
+
+/// A list with each `all` spelled out.
+pub fn expand<T: Copy>(list: &[OrAll<T>], all: impl Fn() -> Result<Vec<T>>) -> Result<Vec<T>> {
+    let entries = list.iter().map(|&entry| if let OrAll::One(one) = entry { Ok(vec![one]) } else { all() });
+    Ok(entries.collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// The name by which the command line knows a value.

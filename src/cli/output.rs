@@ -1,6 +1,7 @@
 //! Tables for standard output, and progress bars for standard error.
 
-use comfy_table::{CellAlignment, Table, presets};
+use crate::failure::Failure;
+use comfy_table::{CellAlignment, Row, Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use std::{borrow::Cow, time::Duration};
 
@@ -9,7 +10,7 @@ pub struct Output {
     pub json: serde_json::Value,
     pub text: String,
     /// Set if the result is worth showing, but the command has failed.
-    pub failure: Option<String>,
+    pub failure: Option<Failure>,
 }
 
 /// Names and their values, aligned.
@@ -20,7 +21,7 @@ pub fn facts<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> String {
 }
 
 /// A table whose first `words` columns hold words, and the others numbers.
-pub fn table<const N: usize>(header: [&str; N], words: usize, rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table(header: impl Into<Row>, words: usize, rows: impl IntoIterator<Item = impl Into<Row>>) -> String {
     let mut table = Table::new();
     table.load_preset("     ──            ").set_header(header).add_rows(rows);
     table.column_iter_mut().skip(words).for_each(|column| column.set_cell_alignment(CellAlignment::Right));

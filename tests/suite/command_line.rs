@@ -4,28 +4,37 @@ use crate::published::{assert_matches, data, wilson_entries};
 use serde_json::{Value, from_value, json};
 use std::process::Command;
 
-struct Run {
-    status: i32,
-    stdout: String,
-    stderr: String,
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn command(arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_quarkstream"));
+    command.args(arguments.split(' '));
+    command
 }
 
 fn run(arguments: &str, file: Option<&std::path::Path>) -> Run {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_quarkstream"));
-    let output = command.args(arguments.split(' ')).args(file).env("CUDA_VISIBLE_DEVICES", "").output().unwrap();
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Run { status: output.status.code().unwrap(), stdout, stderr }
+    Run::of(command(arguments).args(file).env("CUDA_VISIBLE_DEVICES", ""))
 }
 
 impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code().unwrap(), stdout, stderr }
+    }
+
     #[track_caller]
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         assert_eq!(self.status, 0, "{}", self.stderr);
         serde_json::from_str(&self.stdout).unwrap()
     }
 
     #[track_caller]
-    fn assert_fails(&self, status: i32, words: &str) {
+    pub fn assert_fails(&self, status: i32, words: &str) {
         assert!(self.status == status && self.stderr.contains(words), "status {}: {}", self.status, self.stderr);
     }
 }
@@ -94,15 +103,6 @@ fn one_benchmark_case_gives_one_checked_row() {
     let number = |key: &str| row[key].as_f64().unwrap();
     assert!((1e-6..6e-5).contains(&number("error")) && number("roofline_fraction") > 0.0);
     assert!((number("gflops") * number("microseconds_per_rhs") / (1.32 * 384.0) - 1.0).abs() < 1e-9);
-}
-
-#[test]
-fn check_passes() {
-    let result = run("check --json --dims 2x4x2x6", None).json();
-    assert_eq!(
-        (&result["passed"], result["rows"].as_array().unwrap().len()),
-        (&json!(true), quarkstream::check::cases().len())
-    );
 }
 
 #[test]

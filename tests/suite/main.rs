@@ -28,5 +28,7 @@ mod cuda_tools;
 mod fields;
 mod identities;
 mod kernels;
+#[cfg(feature = "cli")]
+mod node_tool;
 mod published;
 mod solver;

@@ -1,13 +1,17 @@
 //! Every kernel against the [`reference`], on a device of the caller's choice.
 
 use crate::{
-    AnyFormat, Boundary, Complex64, Compression, Dagger, Device, GaugeField, HostGauge, Lattice, Mass, Parity, Result,
-    Sites, Solver, Spinor, SpinorField, Tolerance, Wilson, random,
+    AnyFormat, Boundary, Complex64, Compression, Dagger, Device, Double2, Float4, GaugeField, HostGauge, Lattice, Mass,
+    Parity, Result, Short4, Sites, Solver, Spinor, SpinorField, Tolerance, Wilson, random,
     reference::{self, relative_error, to_matrix},
     solver::{Method, Settings},
 };
 use rayon::prelude::*;
 use std::fmt;
+
+/// The formats that are checked in every variant, and timed. The others share all but their codecs with these.
+pub const MAIN_FORMATS: [AnyFormat; 3] =
+    [AnyFormat::of::<Double2>(), AnyFormat::of::<Float4>(), AnyFormat::of::<Short4>()];
 
 const MASS: Mass = Mass::Bare(0.1);
 const COLUMNS: usize = 2;
@@ -19,7 +23,7 @@ const SOLVER_TOLERANCE: f64 = 1e-10;
 pub enum Subject {
     /// The hop, the hop with its axpy, and the full and even-odd operators, on both parities, with and without dagger.
     Wilson(Compression, [Boundary; 4]),
-    /// Conversion to every format, the vector updates and the sums.
+    /// Conversion from the [`MAIN_FORMATS`], the vector updates and the sums.
     Blas,
     /// A solve, with the format as the inner one.
     Solver(Method),
@@ -57,14 +61,19 @@ pub fn error_limit(format: AnyFormat) -> f64 {
     4.0 * format.epsilon() + 2e-15
 }
 
-/// All cases, for the built-in formats.
+/// Every subject in the [`MAIN_FORMATS`], and one hop, the BLAS and one solve in each other built-in format.
 pub fn cases() -> Vec<Case> {
     use Boundary::{Antiperiodic, Periodic, Twisted};
     let boundaries = [[Periodic; 4], Boundary::DEFAULT, [Twisted(0.3), Antiperiodic, Twisted(-1.1), Twisted(2.0)]];
     let wilson =
         Compression::ALL.into_iter().flat_map(|compression| boundaries.map(|b| Subject::Wilson(compression, b)));
     let subjects = wilson.chain([Subject::Blas, Subject::Solver(Method::Bicgstab), Subject::Solver(Method::Cg)]);
-    subjects.flat_map(|subject| AnyFormat::BUILT_IN.map(|format| Case { subject, format })).collect()
+    let full = subjects.flat_map(|subject| MAIN_FORMATS.map(|format| Case { subject, format }));
+
+    let few =
+        [Subject::Wilson(Compression::Rows12, Boundary::DEFAULT), Subject::Blas, Subject::Solver(Method::Bicgstab)];
+    let others = AnyFormat::BUILT_IN.into_iter().filter(|format| !MAIN_FORMATS.contains(format));
+    full.chain(others.flat_map(|format| few.map(|subject| Case { subject, format }))).collect()
 }
 
 /// Runs cases on random fields, several at a time, and calls `done` after each.
@@ -157,7 +166,7 @@ impl Fields {
     fn blas(&self, format: AnyFormat) -> Result<Vec<f64>> {
         let (x, mut y) = (self.upload(&self.psi, Sites::All, format)?, self.upload(&self.chi, Sites::All, format)?);
         let mut errors = Vec::new();
-        for other in AnyFormat::BUILT_IN {
+        for other in MAIN_FORMATS {
             errors.push(
                 self.compare(&self.upload(&self.psi, Sites::All, other)?.convert(format)?, &self.psi)?
                     * (error_limit(format) / error_limit(other)).min(1.0),
@@ -193,7 +202,7 @@ impl Fields {
         let device = self.links.device();
         let settings = Settings { method, inner, ..Settings::for_device(device) };
         let wilson = Wilson::new(&self.links, MASS).build()?;
-        let mut b = SpinorField::zeros(device, self.links.lattice(), Sites::All, COLUMNS, crate::Double2)?;
+        let mut b = SpinorField::zeros(device, self.links.lattice(), Sites::All, COLUMNS, Double2)?;
         b.upload(&self.psi)?;
         let x = match Solver::with_settings(&wilson, Tolerance::Relative(SOLVER_TOLERANCE), settings)?.solve(&b) {
             Ok((x, _)) => x,

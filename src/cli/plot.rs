@@ -1,0 +1,114 @@
+//! Points and lines as SVG.
+
+use plotters::{
+    coord::ranged1d::{AsRangedCoord, ValueFormatter},
+    prelude::*,
+};
+use std::{io, ops::Range};
+
+const SIZE: (u32, u32) = (1100, 640);
+const LEGEND_WIDTH: u32 = 300;
+const FONT: &str = "sans-serif";
+
+/// An axis and its label. It spans the points, and if linear zero too.
+#[derive(Clone, Copy)]
+pub enum Axis {
+    Linear(&'static str),
+    Log(&'static str),
+}
+
+pub struct Plot {
+    title: String,
+    axes: [Axis; 2],
+    series: Vec<Series>,
+}
+
+struct Series {
+    name: String,
+    joined: bool,
+    points: Vec<[f64; 2]>,
+}
+
+impl Plot {
+    pub fn new(title: String, x: Axis, y: Axis) -> Self {
+        Self { title, axes: [x, y], series: Vec::new() }
+    }
+
+    /// Adds dots to the series `name`, which is made if it is new.
+    pub fn dots(&mut self, name: &str, points: impl IntoIterator<Item = [f64; 2]>) {
+        self.add(name, false, points);
+    }
+
+    /// Like [`Self::dots`], for a line.
+    pub fn line(&mut self, name: &str, points: impl IntoIterator<Item = [f64; 2]>) {
+        self.add(name, true, points);
+    }
+
+    /// Points that the axes cannot show are left out.
+    fn add(&mut self, name: &str, joined: bool, points: impl IntoIterator<Item = [f64; 2]>) {
+        let fits = |(value, axis): (&f64, Axis)| value.is_finite() && (*value > 0.0 || matches!(axis, Axis::Linear(_)));
+        let points = points.into_iter().filter(|point| point.iter().zip(self.axes).all(fits));
+        match self.series.iter_mut().find(|series| series.name == name) {
+            Some(series) => series.points.extend(points),
+            None => self.series.push(Series { name: name.into(), joined, points: points.collect() }),
+        }
+    }
+
+    pub fn svg(&self) -> io::Result<String> {
+        let (mut svg, [x, y]) = (String::new(), [0, 1].map(|axis| self.range(axis)));
+        match self.axes {
+            [Axis::Linear(_), Axis::Linear(_)] => self.draw(&mut svg, x, y),
+            [Axis::Linear(_), Axis::Log(_)] => self.draw(&mut svg, x, y.log_scale()),
+            [Axis::Log(_), Axis::Linear(_)] => self.draw(&mut svg, x.log_scale(), y),
+            [Axis::Log(_), Axis::Log(_)] => self.draw(&mut svg, x.log_scale(), y.log_scale()),
+        }
+        .map_err(io::Error::other)?;
+        Ok(svg)
+    }
+
+    fn range(&self, axis: usize) -> Range<f64> {
+        let values = || self.series.iter().flat_map(|series| &series.points).map(|point| point[axis]);
+        let [low, high] = [f64::min, f64::max].map(|pick| values().reduce(pick).unwrap_or(1.0));
+        match self.axes[axis] {
+            Axis::Linear(_) => 1.05 * low.min(0.0)..if high > 0.0 { 1.05 * high } else { 1.0 },
+            // From a whole power of ten, since ticks start there.
+            Axis::Log(_) => 10f64.powf(low.log10().floor())..1.2 * high,
+        }
+    }
+
+    fn draw<X, Y>(&self, svg: &mut String, x: X, y: Y) -> Result<(), DrawingAreaErrorKind<io::Error>>
+    where
+        X: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
+        Y: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
+    {
+        let page = SVGBackend::with_string(svg, SIZE).into_drawing_area();
+        page.fill(&WHITE)?;
+        let (area, legend) =
+            page.margin(15, 15, 15, 0).titled(&self.title, (FONT, 22))?.split_horizontally(SIZE.0 - LEGEND_WIDTH);
+        let mut chart =
+            ChartBuilder::on(&area).margin(10).x_label_area_size(50).y_label_area_size(75).build_cartesian_2d(x, y)?;
+        let [x_label, y_label] = self.axes.map(|(Axis::Linear(label) | Axis::Log(label))| label);
+        let mut mesh = chart.configure_mesh();
+        mesh.x_desc(x_label).y_desc(y_label).x_label_formatter(&tick).y_label_formatter(&tick);
+        mesh.label_style((FONT, 16)).light_line_style(BLACK.mix(0.04)).draw()?;
+
+        for (index, Series { name, joined, points }) in self.series.iter().enumerate() {
+            let (colour, points) = (Palette99::pick(index), points.iter().map(|&[x, y]| (x, y)));
+            let row = 20 + 18 * index as i32;
+            if *joined {
+                chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?;
+                legend.draw(&PathElement::new([(4, row), (20, row)], colour.stroke_width(2)))?;
+            } else {
+                chart.draw_series(points.map(|point| Circle::new(point, 4, colour.filled())))?;
+                legend.draw(&Circle::new((12, row), 4, colour.filled()))?;
+            }
+            legend.draw(&Text::new(name.as_str(), (28, row - 5), (FONT, 16)))?;
+        }
+        page.present()
+    }
+}
+
+/// Through f32, which drops the rounding errors in a tick's position.
+fn tick(&value: &f64) -> String {
+    if value == 0.0 || (1e-3..1e6).contains(&value.abs()) { (value as f32).to_string() } else { format!("{value:.0e}") }
+}
