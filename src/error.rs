@@ -2,7 +2,7 @@
 
 use crate::{AnyFormat, Compression, Lattice, Sites, solver::Failure};
 use field_formats::{files::FileError, geometry::GeometryError, memory::OutOfMemory};
-use kernels::ProgramError;
+use kernels::{ProgramError, cuda::PolicyError};
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -20,6 +20,8 @@ pub enum Error {
     OutOfMemory(#[from] OutOfMemory),
     #[error(transparent)]
     Program(#[from] ProgramError),
+    #[error(transparent)]
+    Policy(#[from] PolicyError),
     /// The solver gave up. It holds the best solution that it found.
     #[error("{0}")]
     NotConverged(Box<Failure>),
@@ -49,6 +51,8 @@ pub enum Error {
     /// There is a GPU, but something that it needs is missing.
     #[error("the GPU cannot be used: {cause}. {remedy}, or choose the CPU (`--device cpu`)")]
     GpuUnusable { cause: String, remedy: String },
+    #[error("a buffer cannot be read as a texture: it {0}; choose another load")]
+    Texture(String),
     #[error("NVRTC could not compile a kernel:\n{0}")]
     Compile(String),
     #[error("the GPU failed: {0}")]

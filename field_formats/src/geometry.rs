@@ -89,6 +89,11 @@ impl Dims {
         site
     }
 
+    /// The site at the end of a shift, wrapping around.
+    pub fn shifted(self, site: Coordinates, shift: Shift) -> Coordinates {
+        from_fn(|axis| (site[axis] as isize + isize::from(shift.0[axis])).rem_euclid(self.0[axis] as isize) as usize)
+    }
+
     /// Whether a step from `site` wraps around.
     pub fn crosses_boundary(self, site: Coordinates, step: Step) -> bool {
         site[step.axis] == if step.forward { self.0[step.axis] - 1 } else { 0 }
@@ -240,6 +245,11 @@ impl Step {
         Self { axis, forward: false }
     }
 
+    /// The step back.
+    pub const fn reversed(self) -> Self {
+        Self { axis: self.axis, forward: !self.forward }
+    }
+
     /// +x, −x, +y, −y, +z, −z, +t, −t.
     pub fn all() -> [Self; 8] {
         from_fn(|index| Self { axis: index / 2, forward: index % 2 == 0 })
@@ -248,6 +258,47 @@ impl Step {
     /// The position in [`Self::all`].
     pub const fn index(self) -> usize {
         2 * self.axis + !self.forward as usize
+    }
+}
+
+/// The way from a site to one nearby: steps along x, y, z and t.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shift(pub [i8; 4]);
+
+impl Shift {
+    /// The site itself.
+    pub const HERE: Self = Self([0; 4]);
+
+    /// One more step.
+    #[inline(always)]
+    pub const fn then(mut self, step: Step) -> Self {
+        self.0[step.axis] += if step.forward { 1 } else { -1 };
+        self
+    }
+
+    /// Whether it ends on the other parity.
+    #[inline(always)]
+    pub const fn is_odd(self) -> bool {
+        (self.0[0] ^ self.0[1] ^ self.0[2] ^ self.0[3]) & 1 == 1
+    }
+
+    /// The step that this is, if it is just one.
+    #[inline(always)]
+    pub const fn as_step(self) -> Option<Step> {
+        match self.0 {
+            [steps @ (1 | -1), 0, 0, 0] => Some(Step { axis: 0, forward: steps > 0 }),
+            [0, steps @ (1 | -1), 0, 0] => Some(Step { axis: 1, forward: steps > 0 }),
+            [0, 0, steps @ (1 | -1), 0] => Some(Step { axis: 2, forward: steps > 0 }),
+            [0, 0, 0, steps @ (1 | -1)] => Some(Step { axis: 3, forward: steps > 0 }),
+            _ => None,
+        }
+    }
+}
+
+impl From<Step> for Shift {
+    #[inline(always)]
+    fn from(step: Step) -> Self {
+        Self::HERE.then(step)
     }
 }
 

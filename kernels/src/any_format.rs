@@ -2,7 +2,7 @@
 
 use crate::{
     cpu::{Doubles, Words},
-    cuda::tape::Sym,
+    cuda::Sym,
 };
 use fearless_simd::{Level, dispatch};
 use field_formats::{
@@ -101,6 +101,11 @@ impl AnyFormat {
 
     pub(crate) fn record_decode<'t>(self, words: &[Sym<'t>], reals: usize) -> (Vec<Sym<'t>>, Option<Sym<'t>>) {
         (self.0.record_decode)(words, reals)
+    }
+
+    /// Whether a GPU computes the hops of a batch in fp16.
+    pub(crate) fn is_fp16(self) -> bool {
+        self.name() == "half8"
     }
 
     /// Whether the words are the reals themselves, which the CPU then uses where they lie.

@@ -29,6 +29,11 @@ impl Kind {
         }
     }
 
+    /// Whether such fields come in batches. The others belong to an operator, and serve every column.
+    pub fn is_batched(self) -> bool {
+        self == Self::Spinor
+    }
+
     /// The reals in a record.
     pub fn reals(self) -> usize {
         match self {
@@ -84,9 +89,11 @@ impl Signature {
 /// Where a program reads an input.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Access {
-    /// At the site itself.
-    pub here: bool,
-    /// At a neighbour, which has the other parity.
+    /// At sites of the parity that is being computed.
+    pub same_parity: bool,
+    /// At sites of the other parity.
+    pub other_parity: bool,
+    /// At sites other than the one that is being computed.
     pub nearby: bool,
 }
 
@@ -95,12 +102,21 @@ pub struct Access {
 pub struct Usage {
     /// One for each input.
     pub inputs: Vec<Access>,
+    /// Whether it reads any output, so that running it twice differs from running it once.
+    pub updates: bool,
     /// The number of constants.
     pub constants: usize,
     /// The number of slots for each column.
     pub slots: usize,
     /// The reductions, in the order that the program makes them.
     pub reductions: Vec<(Reduction, Slot)>,
+}
+
+impl Usage {
+    /// Whether the program looks beyond its own site.
+    pub fn is_stencil(&self) -> bool {
+        self.inputs.iter().any(|access| access.nearby)
+    }
 }
 
 /// A program does not fit the fields that it was given.

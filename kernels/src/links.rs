@@ -3,27 +3,34 @@
 use crate::{Input, Kernel, Output, Program, Reduction, Site, Slot};
 use field_formats::{
     compression::{Compression, Matrix, Rows12, Rows18},
-    geometry::Step,
+    geometry::{Shift, Step},
     lane::Lane,
     unroll,
 };
 
-#[inline(always)]
-fn read<S: Site>(site: &mut S, links: Input, packing: Compression, axis: usize, at: Option<Step>) -> Matrix<S::Lane> {
-    match packing {
-        Compression::Rows18 => Rows18::expand(&site.read(links, axis, at)),
-        Compression::Rows12 => Rows12::expand(&site.read(links, axis, at)),
-    }
-}
+/// An input that holds links, and how they are compressed.
+#[derive(Clone, Copy, Debug, Hash)]
+pub struct Links(pub Input, pub Compression);
 
-/// The matrix that carries a field from one step away to this site: `U_μ(x)` forward, `U_μ(x − μ)†` backward.
-#[inline(always)]
-pub fn transporter<S: Site>(site: &mut S, links: Input, packing: Compression, step: Step) -> Matrix<S::Lane> {
-    if step.forward {
-        read(site, links, packing, step.axis, None)
-    } else {
-        let link = read(site, links, packing, step.axis, Some(step));
-        unroll!(row in [0, 1, 2] => unroll!(column in [0, 1, 2] => link[column][row].conj()))
+impl Links {
+    /// `U_axis` at a site nearby.
+    #[inline(always)]
+    pub fn at<S: Site>(self, site: &mut S, axis: usize, at: Shift) -> Matrix<S::Lane> {
+        match self.1 {
+            Compression::Rows18 => Rows18::expand(&site.read(self.0, axis, at)),
+            Compression::Rows12 => Rows12::expand(&site.read(self.0, axis, at)),
+        }
+    }
+
+    /// The matrix that carries a field from one step away to this site: `U_μ(x)` forward, `U_μ(x − μ)†` backward.
+    #[inline(always)]
+    pub fn transporter<S: Site>(self, site: &mut S, step: Step) -> Matrix<S::Lane> {
+        if step.forward {
+            self.at(site, step.axis, Shift::HERE)
+        } else {
+            let link = self.at(site, step.axis, step.into());
+            unroll!(row in [0, 1, 2] => unroll!(column in [0, 1, 2] => link[column][row].conj()))
+        }
     }
 }
 
@@ -41,7 +48,7 @@ impl Program for Repack {
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {
         for axis in 0..4 {
-            let link = read(site, Input(0), self.from, axis, None);
+            let link = Links(Input(0), self.from).at(site, axis, Shift::HERE);
             match self.to {
                 Compression::Rows18 => site.write(Output(0), axis, Rows18::compress(&link)),
                 Compression::Rows12 => site.write(Output(0), axis, Rows12::compress(&link)),
@@ -66,7 +73,8 @@ impl Program for Deviation {
     fn site<S: Site>(&self, site: &mut S) {
         let mut worst = site.literal(0.0);
         for axis in 0..4 {
-            let [a, b] = unroll!(i in [0, 1] => Rows18::compress(&read(site, Input(i), self.0[i], axis, None)));
+            let [a, b] =
+                unroll!(i in [0, 1] => Rows18::compress(&Links(Input(i), self.0[i]).at(site, axis, Shift::HERE)));
             for i in 0..18 {
                 worst = worst.max((a[i] - b[i]).abs());
             }

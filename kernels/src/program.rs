@@ -1,6 +1,10 @@
 //! What a kernel's arithmetic is written against.
 
-use field_formats::{complex::Complex, geometry::Step, lane::Lane};
+use field_formats::{
+    complex::Complex,
+    geometry::{Shift, Step},
+    lane::Lane,
+};
 use std::{fmt::Display, hash::Hash};
 
 /// The position of a field among those that a launch reads.
@@ -39,6 +43,9 @@ pub enum Reduction {
 /// One site of one column, as a program sees it.
 pub trait Site {
     /// The numbers that the program computes with.
+    ///
+    /// On a GPU, where a batch in `half8` meets links, the links and the neighbours come as fp16, two columns to a
+    /// register. They stay so until they meet a constant, a scalar or a spinor at the site itself, which are f32.
     type Lane: Lane;
 
     /// A number that is part of the program.
@@ -56,16 +63,16 @@ pub trait Site {
     /// `crossing` where `step` leaves the lattice and wraps around, and `inside` elsewhere.
     fn at_boundary(&self, step: Step, crossing: Self::Lane, inside: Self::Lane) -> Self::Lane;
 
-    /// A record here or one step away, and a factor that it still has to be multiplied by.
+    /// A record here or nearby, and a factor that it still has to be multiplied by.
     fn read_scaled<const N: usize>(
         &mut self,
         input: Input,
         component: usize,
-        step: Option<Step>,
+        at: Shift,
     ) -> ([Self::Lane; N], Self::Lane);
 
-    /// A record here or one step away.
-    fn read<const N: usize>(&mut self, input: Input, component: usize, step: Option<Step>) -> [Self::Lane; N];
+    /// A record here or nearby.
+    fn read<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> [Self::Lane; N];
 
     /// What an output holds here.
     fn read_output<const N: usize>(&mut self, output: Output, component: usize) -> [Self::Lane; N];

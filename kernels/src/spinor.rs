@@ -4,7 +4,7 @@ use crate::{Input, Output, Site};
 use field_formats::{
     complex::{Complex, Phase},
     compression::Matrix,
-    geometry::Step,
+    geometry::{Shift, Step},
     lane::Lane,
     unroll,
 };
@@ -54,13 +54,13 @@ impl<L: Lane> Spinor<L> {
     /// An input at this site.
     #[inline(always)]
     pub fn read(site: &mut impl Site<Lane = L>, input: Input) -> Self {
-        Self(site.read(input, 0, None))
+        Self(site.read(input, 0, Shift::HERE))
     }
 
     /// An input one step away, and the factor that it still has to be multiplied by.
     #[inline(always)]
     pub fn read_neighbour(site: &mut impl Site<Lane = L>, input: Input, step: Step) -> (Self, L) {
-        let (reals, factor) = site.read_scaled(input, 0, Some(step));
+        let (reals, factor) = site.read_scaled(input, 0, step.into());
         (Self(reals), factor)
     }
 

@@ -7,13 +7,15 @@
 //! Its adjoint exchanges the two projectors. Spinors are in the stored basis, where γt = diag(1, 1, −1, −1).
 
 use crate::{
-    Input, Kernel, Output, Program, Site, links,
+    AnyFormat, Input, Kernel, Kind, Output, Program, ProgramError, Shape, Signature, Site,
+    cuda::Recording,
+    links::Links,
     spinor::{ColourVector, Spinor},
 };
 use field_formats::{
     complex::{Complex, Phase},
     compression::{Compression, Matrix},
-    geometry::{Step, TIME},
+    geometry::{Lattice, Step, TIME},
     lane::Lane,
     unroll,
 };
@@ -81,6 +83,21 @@ impl Program for WilsonHop {
 }
 
 impl WilsonHop {
+    /// What a GPU would run for links and spinors in these formats. It needs no fields.
+    pub fn recording(
+        self,
+        lattice: Lattice,
+        links: AnyFormat,
+        spinors: AnyFormat,
+        columns: usize,
+    ) -> Result<Recording, ProgramError> {
+        let spinor = Shape { kind: Kind::Spinor, format: spinors, columns };
+        let mut inputs = vec![Shape { kind: Kind::Links(self.compression), format: links.links(), columns: 1 }];
+        inputs.resize(2 + usize::from(self.axpy), spinor);
+        let signature = Signature { lattice, precision: spinors.precision(), inputs, outputs: vec![spinor] };
+        Recording::new(&self.kernel(), &signature)
+    }
+
     /// Adds `(1 ± γ_μ) U ψ` from one neighbour. The projector has rank two, so only two spins meet the link.
     #[inline(always)]
     fn add_hop<S: Site>(&self, site: &mut S, sum: &mut Spinor<S::Lane>, step: Step) {
@@ -109,7 +126,7 @@ impl WilsonHop {
     /// The neighbour's spinor, and all that multiplies it on its way here.
     #[inline(always)]
     fn fetch<S: Site>(&self, site: &mut S, step: Step) -> (Carrier<S::Lane>, Spinor<S::Lane>) {
-        let link = links::transporter(site, LINKS, self.compression, step);
+        let link = Links(LINKS, self.compression).transporter(site, step);
         let (psi, norm) = Spinor::read_neighbour(site, PSI, step);
         let (weight, twist) = match self.wraps[step.axis] {
             Wrap::Plain => (norm, None),

@@ -6,7 +6,8 @@ use std::{env, fs};
 
 const OLDEST_DRIVER: i32 = 12_000;
 
-/// Starts the CUDA driver, checks that it has the GPU `ordinal`, and returns the major CUDA version that it supports.
+/// Starts the CUDA driver, checks that it has the GPU `ordinal`, and returns the CUDA version that it supports: 12040
+/// for 12.4.
 pub fn start_driver(ordinal: usize) -> Result<u32> {
     // SAFETY: this only opens the driver's library. cudarc panics on any other call if the library is missing.
     if !unsafe { sys::is_culib_present() } {
@@ -37,7 +38,7 @@ pub fn start_driver(ordinal: usize) -> Result<u32> {
         return Err(Error::GpuUnusable { cause, remedy: "Install NVIDIA driver 525 or later".into() });
     }
     match CudaContext::device_count()? as usize {
-        count if ordinal < count => Ok(version as u32 / 1000),
+        count if ordinal < count => Ok(version as u32),
         count => Err(Error::NoGpu(format!("there is no GPU {ordinal}: CUDA sees {count}, numbered from 0"))),
     }
 }

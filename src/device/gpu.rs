@@ -3,24 +3,23 @@
 use super::{Cache, Nvrtc, discovery, lock};
 use crate::{Error, Result};
 use cudarc::{
-    driver::{CudaContext, CudaFunction, CudaSlice, CudaStream, DevicePtr, DriverError, sys},
+    driver::{CudaContext, CudaFunction, CudaModule, CudaSlice, CudaStream, DevicePtr, DriverError, sys},
     nvrtc::Ptx,
 };
 use field_formats::memory::OutOfMemory;
 use kernels::cuda::{Arguments, Card, FINISH, FINISH_THREADS, Recording, Schedule};
 use std::{
     fmt,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, MutexGuard},
 };
 
 pub struct Gpu {
-    stream: Arc<CudaStream>,
-    nvrtc: Nvrtc,
-    cache: Cache,
-    name: String,
-    /// 90 for `sm_90`.
-    architecture: u32,
-    card: Card,
+    pub(super) stream: Arc<CudaStream>,
+    pub(super) nvrtc: Nvrtc,
+    pub(super) cache: Cache,
+    pub(super) name: String,
+    pub(super) driver: u32,
+    pub(super) card: Card,
     /// Where reductions leave their partial results. Locked from a kernel's launch to that of its second half.
     partials: Mutex<CudaSlice<u32>>,
 }
@@ -34,6 +33,8 @@ pub struct Compiled {
     columns: u32,
     partials: usize,
     overlap: bool,
+    /// The inputs that need texture objects.
+    pub textures: Vec<usize>,
 }
 
 impl From<DriverError> for Error {
@@ -45,7 +46,7 @@ impl From<DriverError> for Error {
 
 impl Gpu {
     pub fn open(ordinal: usize, cache: Cache) -> Result<Self> {
-        let driver_major = discovery::start_driver(ordinal)?;
+        let driver = discovery::start_driver(ordinal)?;
         let context = CudaContext::new(ordinal).map_err(|error| Error::GpuUnusable {
             cause: format!("opening GPU {ordinal} gave {:?}", error.0),
             remedy: "Look with `nvidia-smi` for a process that holds it, pick another GPU".into(),
@@ -57,11 +58,11 @@ impl Gpu {
         let architecture = (10 * major + minor) as u32;
         let l2_bytes = context.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize;
         Ok(Self {
-            nvrtc: Nvrtc::find(driver_major, architecture)?,
+            nvrtc: Nvrtc::find(driver / 1000, architecture)?,
             cache,
             name: context.name()?,
-            architecture,
-            card: Card { l2_bytes },
+            driver,
+            card: Card { architecture, l2_bytes },
             partials: Mutex::new(stream.alloc_zeros(2)?),
             stream,
         })
@@ -96,20 +97,26 @@ impl Gpu {
         }
     }
 
-    pub fn compile(&self, name: &str, recording: &Recording, schedule: Option<Schedule>) -> Result<Compiled> {
-        let schedule = schedule.unwrap_or_else(|| Schedule::heuristic(recording, self.card));
+    pub fn load(&self, source: &str) -> Result<Arc<CudaModule>> {
+        let cubin = self.nvrtc.compile_cached(source, self.card.architecture, &self.cache)?;
+        Ok(self.stream.context().load_module(Ptx::from_binary(cubin))?)
+    }
+
+    pub fn compile(&self, recording: &Recording, schedule: Schedule) -> Result<Compiled> {
+        schedule.require(self.card)?;
         let source = recording.source(&schedule);
         Error::require(source.grid < 1 << 30, "the number of thread blocks", source.grid, "below 2^30")?;
-        let cubin = self.nvrtc.compile_cached(&source.text, self.architecture, &self.cache)?;
-        let module = self.stream.context().load_module(Ptx::from_binary(cubin))?;
+        let module = self.load(&source.text)?;
         Ok(Compiled {
-            sites: module.load_function(name)?,
+            sites: module.load_function(recording.name())?,
             finish: (source.partials > 0).then(|| module.load_function(FINISH)).transpose()?,
             threads: source.threads,
             grid: source.grid as u32,
             columns: recording.signature().columns() as u32,
             partials: source.partials,
-            overlap: schedule.overlap && self.architecture >= 90,
+            // CUDA promises a coherent texture cache only from the start of a kernel.
+            overlap: schedule.overlap && self.card.architecture >= 90 && source.textures.is_empty(),
+            textures: source.textures,
         })
     }
 
@@ -117,45 +124,70 @@ impl Gpu {
     ///
     /// # Safety
     /// The fields and scalars in `arguments` must be buffers of this GPU that hold all that the kernel touches.
-    pub unsafe fn launch(&self, kernel: &Compiled, mut arguments: Arguments) -> Result<()> {
+    pub unsafe fn launch(&self, kernel: &Compiled, arguments: Arguments) -> Result<()> {
+        // SAFETY: the caller vouches for the arguments, which both entry points take, and the partials stay locked.
+        unsafe {
+            let (arguments, _partials) = self.launch_sites(kernel, arguments)?;
+            let finish =
+                |finish| self.launch_function(finish, [kernel.columns, FINISH_THREADS], kernel.overlap, arguments);
+            kernel.finish.as_ref().map_or(Ok(()), finish)
+        }
+    }
+
+    /// The first half of [`Self::launch`], with its duties. It leaves the scalars as they are.
+    pub(super) unsafe fn launch_sites(
+        &self,
+        kernel: &Compiled,
+        mut arguments: Arguments,
+    ) -> Result<(Arguments, MutexGuard<'_, CudaSlice<u32>>)> {
         let mut partials = lock(&self.partials);
         let words = 2 * kernel.partials * arguments.parities as usize;
         if partials.len() < words {
             *partials = self.zeros(words)?;
         }
         arguments.partials = partials.device_ptr(&self.stream).0;
-        self.stream.context().bind_to_thread()?;
+        let size = [kernel.grid * arguments.parities, kernel.threads];
+        // SAFETY: the caller vouches for the fields, and the partials have just been sized.
+        unsafe { self.launch_function(&kernel.sites, size, kernel.overlap, arguments) }?;
+        Ok((arguments, partials))
+    }
 
-        let sites = (&kernel.sites, kernel.grid * arguments.parities, kernel.threads);
-        let finish = kernel.finish.as_ref().map(|finish| (finish, kernel.columns, FINISH_THREADS));
-        for (function, grid, threads) in [sites].into_iter().chain(finish) {
-            // Lets the kernel start while the one before it drains; it waits for that one before it touches memory.
-            let mut overlap = sys::CUlaunchAttribute {
-                id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-                pad: Default::default(),
-                value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-            };
-            let config = sys::CUlaunchConfig {
-                gridDimX: grid,
-                gridDimY: 1,
-                gridDimZ: 1,
-                blockDimX: threads,
-                blockDimY: 1,
-                blockDimZ: 1,
-                sharedMemBytes: 0,
-                hStream: self.stream.cu_stream(),
-                attrs: &mut overlap,
-                numAttrs: kernel.overlap.into(),
-            };
-            let mut parameters = [(&raw mut arguments).cast()];
-            // SAFETY: both entry points take one `Arguments`, which the driver copies during the call. The caller
-            // vouches for the fields, and the partials have just been sized.
-            unsafe {
-                sys::cuLaunchKernelEx(&config, function.cu_function(), parameters.as_mut_ptr(), std::ptr::null_mut())
-            }
-            .result()?;
-        }
-        Ok(())
+    /// With `overlap` the function starts while the one before it drains.
+    ///
+    /// # Safety
+    /// The function must take one `T`, stay inside the buffers that it names, and with `overlap` wait for the kernel
+    /// before it.
+    pub(super) unsafe fn launch_function<T>(
+        &self,
+        function: &CudaFunction,
+        [grid, threads]: [u32; 2],
+        overlap: bool,
+        mut arguments: T,
+    ) -> Result<()> {
+        self.stream.context().bind_to_thread()?;
+        let mut attribute = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: Default::default(),
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: grid,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: 0,
+            hStream: self.stream.cu_stream(),
+            attrs: &mut attribute,
+            numAttrs: overlap.into(),
+        };
+        let mut parameters = [(&raw mut arguments).cast()];
+        // SAFETY: the caller vouches for the function, and the driver copies its parameter during the call.
+        let status = unsafe {
+            sys::cuLaunchKernelEx(&config, function.cu_function(), parameters.as_mut_ptr(), std::ptr::null_mut())
+        };
+        Ok(status.result()?)
     }
 }
 

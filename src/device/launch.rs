@@ -1,19 +1,12 @@
 //! Running a kernel on fields: the one gate that checks that they fit, on every device.
 
-use super::{Backend, Buffer, Device, Scalars, gpu::Compiled, lock};
+use super::{Backend, Buffer, Device, Scalars, gpu::Gpu, prepare::Prepared};
 use crate::{Error, Field, Result, Sites};
 use field_formats::lane::Precision;
 use kernels::{
     Kernel, ProgramError, Signature, Usage, cpu,
-    cuda::{Arguments, Recording},
+    cuda::{self, Arguments},
 };
-use std::{sync::Arc, time::Instant};
-
-/// A kernel made ready for one signature on one device.
-pub(super) struct Prepared {
-    usage: Usage,
-    compiled: Option<Compiled>,
-}
 
 /// One run of a kernel.
 ///
@@ -73,37 +66,24 @@ impl<'a> Launch<'a> {
         }
 
         let key = (self.kernel.clone(), signature);
-        let prepared = device.prepare(&key)?;
-        self.check_numbers(&prepared.usage, &device, columns)?;
+        let Some(prepared) = device.prepare(&key)? else { return Ok(()) };
+        let usage = &prepared.recording.usage;
+        self.check_numbers(usage, &device, columns)?;
         for &parity in sites.parities() {
             outputs.iter().try_for_each(|field| field.require_parity(parity))?;
-            for (field, access) in inputs.iter().zip(&prepared.usage.inputs) {
-                let needed = [access.here.then_some(parity), access.nearby.then_some(parity.other())];
+            for (field, access) in inputs.iter().zip(&usage.inputs) {
+                let needed = [access.same_parity.then_some(parity), access.other_parity.then_some(parity.other())];
                 needed.into_iter().flatten().try_for_each(|parity| field.require_parity(parity))?;
             }
         }
 
-        let mut scalars = self.scalars.map(Scalars::buffer);
-        match (&device.0.backend, &prepared.compiled) {
-            (Backend::Gpu(gpu), Some(compiled)) => {
-                let mut arguments = Arguments {
-                    scalars: scalars.as_ref().map_or(0, |buffer| buffer.address()),
-                    slots: self.scalars.map_or(0, |scalars| scalars.slots as u32),
-                    first_parity: sites.parities()[0] as u32,
-                    parities: sites.parities().len() as u32,
-                    ..Arguments::default()
-                };
-                let in_order = inputs.iter().copied().chain(outputs.iter().map(|field| &**field));
-                for (addresses, field) in arguments.fields.iter_mut().zip(in_order) {
-                    *addresses = field.buffers().map(|buffer| buffer.map_or(0, Buffer::address));
-                }
-                arguments.constants.iter_mut().zip(self.constants).for_each(|(to, &from)| *to = from);
-                // SAFETY: the kernel was generated from these fields' shapes, and the checks above show that they and
-                // the scalars hold every parity, column and slot that it touches. Outputs are borrowed mutably, so no
-                // input is also written.
-                unsafe { gpu.launch(compiled, arguments) }
-            }
-            (Backend::Cpu(pool), _) => {
+        match &device.0.backend {
+            // SAFETY: the kernel was generated from these fields' shapes, and the checks above show that they and the
+            // scalars hold every parity, column and slot that it touches. Outputs are borrowed mutably, so no input
+            // is also written.
+            Backend::Gpu(gpu) => unsafe { self.run_on_gpu((&device, gpu), &prepared, sites, inputs, outputs) },
+            Backend::Cpu(pool) => {
+                let mut scalars = self.scalars.map(Scalars::buffer);
                 let operands = cpu::Operands {
                     sites,
                     inputs: inputs
@@ -117,10 +97,51 @@ impl<'a> Launch<'a> {
                     constants: self.constants,
                     scalars: scalars.as_mut().map_or(&mut [], |buffer| bytemuck::cast_slice_mut(buffer.host_mut())),
                 };
-                pool.install(|| cpu::run(&key.0, &key.1, &prepared.usage, operands));
+                pool.install(|| cpu::run(&key.0, &key.1, usage, operands));
                 Ok(())
             }
-            (Backend::Gpu(_), None) => Err(Error::DeviceMismatch),
+        }
+    }
+
+    /// # Safety
+    /// The fields and the scalars must hold all that the kernel touches.
+    unsafe fn run_on_gpu(
+        &self,
+        (device, gpu): (&Device, &Gpu),
+        prepared: &Prepared,
+        sites: Sites,
+        inputs: &[&Field],
+        outputs: &mut [&mut Field],
+    ) -> Result<()> {
+        let mut compiled = prepared.compiled.as_ref().ok_or(Error::DeviceMismatch)?;
+        let mut arguments = Arguments {
+            scalars: self.scalars.map_or(0, |scalars| scalars.buffer().address()),
+            slots: self.scalars.map_or(0, |scalars| scalars.slots as u32),
+            first_parity: sites.parities()[0] as u32,
+            parities: sites.parities().len() as u32,
+            ..Arguments::default()
+        };
+        let in_order = inputs.iter().copied().chain(outputs.iter().map(|field| &**field));
+        for (addresses, field) in arguments.fields.iter_mut().zip(in_order) {
+            *addresses = field.buffers().map(|buffer| buffer.map_or(0, Buffer::address));
+        }
+        for &input in &compiled.textures {
+            let texel_bytes = 4 * cuda::interleave(inputs[input].shape()).vector_words;
+            for (handle, buffer) in arguments.textures[input].iter_mut().zip(inputs[input].buffers()) {
+                *handle = buffer.map_or(Ok(0), |buffer| buffer.texture(texel_bytes))?;
+            }
+        }
+        arguments.constants.iter_mut().zip(self.constants).for_each(|(to, &from)| *to = from);
+
+        // SAFETY: the caller vouches for the arguments.
+        unsafe {
+            if let Some(tuned) = prepared.tuned.as_ref().filter(|_| device.is_tuning()) {
+                if tuned.get().is_none() {
+                    drop(tuned.set(device.off_the_clock(|| gpu.tune(prepared, arguments))?));
+                }
+                compiled = tuned.wait();
+            }
+            gpu.launch(compiled, arguments)
         }
     }
 
@@ -139,29 +160,5 @@ impl<'a> Launch<'a> {
 
     fn problem(&self, problem: String) -> Error {
         ProgramError { kernel: self.kernel.name(), problem }.into()
-    }
-}
-
-impl Device {
-    fn prepare(&self, key: &(Kernel, Signature)) -> Result<Arc<Prepared>> {
-        let schedule = {
-            let kernels = lock(&self.0.kernels);
-            if let Some(prepared) = kernels.prepared.get(key) {
-                return Ok(prepared.clone());
-            }
-            kernels.schedule
-        };
-        // Queued work would otherwise run while the clock counts compilation.
-        self.synchronize()?;
-        let start = Instant::now();
-        let recording = Recording::new(&key.0, &key.1)?;
-        let compiled = match &self.0.backend {
-            Backend::Cpu(_) => None,
-            Backend::Gpu(gpu) => Some(gpu.compile(key.0.name(), &recording, schedule)?),
-        };
-        let mut kernels = lock(&self.0.kernels);
-        kernels.compile_time += start.elapsed();
-        let prepared = Prepared { usage: recording.usage, compiled };
-        Ok(kernels.prepared.entry(key.clone()).or_insert(Arc::new(prepared)).clone())
     }
 }

@@ -2,28 +2,32 @@
 
 mod buffer;
 mod cache;
+mod copier;
 mod discovery;
 mod gpu;
+mod inventory;
 mod launch;
 mod nvrtc;
+mod prepare;
 mod scalars;
+mod texture;
+mod tuner;
 
 use crate::{Error, Result};
 pub(crate) use buffer::Buffer;
 pub use cache::Cache;
+pub use copier::Copier;
 use field_formats::{geometry::Lattice, memory};
 use gpu::Gpu;
-use kernels::{Kernel, Shape, Signature, cuda::Schedule, packing::Packing};
+use kernels::{Shape, packing::Packing};
 pub use launch::Launch;
-use launch::Prepared;
 pub use nvrtc::{Cubin, Nvrtc};
+use prepare::Kernels;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 pub use scalars::Scalars;
 use std::{
-    collections::HashMap,
     fmt,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
 };
 
 /// A GPU, or the CPU. Clones are the same device, and share its compiled kernels.
@@ -39,14 +43,7 @@ struct Shared {
 
 enum Backend {
     Cpu(ThreadPool),
-    Gpu(Gpu),
-}
-
-#[derive(Default)]
-struct Kernels {
-    prepared: HashMap<(Kernel, Signature), Arc<Prepared>>,
-    schedule: Option<Schedule>,
-    compile_time: Duration,
+    Gpu(Box<Gpu>),
 }
 
 /// Nothing that these mutexes guard is left half-changed by a panic.
@@ -81,7 +78,7 @@ impl Device {
 
     /// A GPU with a cache of the caller's choice.
     pub fn gpu_with_cache(ordinal: usize, cache: Cache) -> Result<Self> {
-        Ok(Self::new(Backend::Gpu(Gpu::open(ordinal, cache)?)))
+        Ok(Self::new(Backend::Gpu(Box::new(Gpu::open(ordinal, cache)?))))
     }
 
     fn new(backend: Backend) -> Self {
@@ -117,18 +114,11 @@ impl Device {
         }
     }
 
-    /// The time spent so far on generating and compiling kernels.
-    pub fn compile_time(&self) -> Duration {
-        lock(&self.0.kernels).compile_time
-    }
-
-    /// Makes a GPU run every kernel with one schedule, or with `None` choose its own. No result changes.
-    pub fn set_schedule(&self, schedule: Option<Schedule>) -> Result<()> {
-        self.synchronize()?;
-        let mut kernels = lock(&self.0.kernels);
-        kernels.schedule = schedule;
-        kernels.prepared.clear();
-        Ok(())
+    fn require_gpu(&self, purpose: &str) -> Result<&Gpu> {
+        match &self.0.backend {
+            Backend::Cpu(_) => Err(Error::NoGpu(format!("{purpose} needs a GPU, and the device is the CPU"))),
+            Backend::Gpu(gpu) => Ok(gpu),
+        }
     }
 
     pub(crate) fn packing(&self, lattice: Lattice, shape: Shape) -> Packing {

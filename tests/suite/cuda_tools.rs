@@ -18,7 +18,7 @@ use quarkstream::{
 use rayon::prelude::*;
 use std::{fs, process::Command};
 
-const H100: Card = Card { l2_bytes: 50 << 20 };
+const H100: Card = Card::H100;
 const ANTIPERIODIC: [Wrap; 4] = [Wrap::Plain, Wrap::Plain, Wrap::Plain, Wrap::Sign];
 
 fn spinors(format: AnyFormat, columns: usize) -> Shape {
@@ -30,11 +30,7 @@ fn links(format: AnyFormat, compression: Compression) -> Shape {
 }
 
 fn record_hop(hop: WilsonHop, lattice: Lattice, format: AnyFormat, columns: usize) -> Recording {
-    let mut inputs = vec![links(format, hop.compression)];
-    inputs.resize(2 + usize::from(hop.axpy), spinors(format, columns));
-    let signature =
-        Signature { lattice, precision: format.precision(), inputs, outputs: vec![spinors(format, columns)] };
-    Recording::new(&hop.kernel(), &signature).unwrap()
+    hop.recording(lattice, format, format, columns).unwrap()
 }
 
 fn default_source(recording: &Recording) -> String {
@@ -156,7 +152,7 @@ impl Packed {
 fn run_on_host(source: &cuda::Source, arguments: &Arguments) {
     let folder = tempfile::tempdir().unwrap();
     let (text, library) = (folder.path().join("hop.cpp"), folder.path().join("hop.so"));
-    let portable = source.text.strip_prefix(cuda::PRIMITIVES).unwrap();
+    let portable = &source.text[source.text.find("// ---- This kernel's lattice").unwrap()..];
     fs::write(&text, [include_str!("host_shim.hpp"), portable, "DEFINE_RUN(wilson_hop)"].concat()).unwrap();
     output(
         Command::new("g++").args(["-std=c++17", "-shared", "-fPIC", "-ffp-contract=off", "-o"]).args([&library, &text]),
@@ -197,7 +193,11 @@ fn generated_stencils_agree_with_the_reference_on_the_host() {
         arguments.constants[..4].copy_from_slice(&[mass.diagonal(), -0.5, angle.cos(), angle.sin()]);
         let recording = record_hop(hop, lattice, format, columns);
         let default = Schedule::heuristic(&recording, H100);
-        let schedule = if columns == 1 { default } else { Schedule { tile: [1, 2, 3, 2], slab: 2, ..default } };
+        let schedule = if columns == 1 {
+            default
+        } else {
+            Schedule { tile: [1, 2, 3, 1], thread_columns: 2, passes: [2, 1], slab: [1, 2, 2], ..default }
+        };
         run_on_host(&recording.source(&schedule), &arguments);
 
         for column in 0..columns {

@@ -4,6 +4,7 @@
 #include <cstring>
 using std::fabs, std::fma, std::sqrt;
 
+typedef unsigned short u16;
 typedef unsigned u32;
 typedef unsigned long long u64;
 struct alignas(16) uint4 { u32 x, y, z, w; };
@@ -13,8 +14,11 @@ static struct { u32 x; } threadIdx, blockIdx;
 #define DEVICE inline
 #define KERNEL(threads, resident) static void
 #define ARGUMENTS const Arguments&
-#define DEFINE_LOADS(name, policy) template <class T> T name(const T* p) { return *p; }
-#define DEFINE_STORES(name, policy) template <class T> void name(T* p, T v) { *p = v; }
+template <class T> struct Address { T* pointer; bool is_texel; u64 texture; u32 index; };
+template <class T> T load_link(Address<T> at) { return *at.pointer; }
+template <class T> T load_neighbour(Address<T> at) { return *at.pointer; }
+template <class T> T load_operand(Address<T> at) { return *at.pointer; }
+template <class T> void store(Address<T> at, T v) { *at.pointer = v; }
 #define __shared__
 
 template <class To, class From> To bits(From from) { To to; std::memcpy(&to, &from, sizeof to); return to; }
@@ -30,6 +34,20 @@ inline u32 __byte_perm(u32 a, u32 b, u32 selector) {
 }
 template <class T> T max_or_nan(T a, T b) { return a > b || a != a ? a : b; }
 inline void await_earlier_kernels() {}
+
+template <int HIGH> u16 half_bits(u32 word) { return word >> 16 * HIGH; }
+inline u32 join(u16 low, u16 high) { return u32(high) << 16 | low; }
+inline float widen(u16 half) { return bits<_Float16>(half); }
+inline u32 narrow(double low, double high) { return join(bits<u16>(_Float16(low)), bits<u16>(_Float16(high))); }
+struct Pair { u32 bits; };
+inline Pair fma(Pair a, Pair b, Pair c) {
+  auto half = [&](int shift) { return double(widen(a.bits >> shift)) * widen(b.bits >> shift) + widen(c.bits >> shift); };
+  return {narrow(half(0), half(16))};
+}
+inline Pair operator-(Pair a) { return {a.bits ^ 0x80008000}; }
+inline Pair operator+(Pair a, Pair b) { return fma(a, {0x3c003c00}, b); }
+inline Pair operator-(Pair a, Pair b) { return a + -b; }
+inline Pair operator*(Pair a, Pair b) { return fma(a, b, {0x80008000}); }
 
 // Threads that take turns cannot work together.
 inline void __syncthreads() { std::abort(); }

@@ -67,17 +67,19 @@ fn the_number_of_threads_changes_no_bit() {
 fn the_schedule_changes_no_bit_on_a_gpu() {
     let device = Device::gpu(0).unwrap();
     let expected = fingerprint(&device);
-    let plain = Load::Plain;
     let lone = Schedule {
         tile: [1; 4],
-        slab: 1,
+        thread_columns: 1,
+        passes: [1; 2],
+        slab: [1; 3],
         registers: 96,
         overlap: false,
-        links: plain,
-        spinors: plain,
-        output: Store::Streaming,
+        links: Load::PLAIN,
+        neighbours: Load::PLAIN,
+        operands: Load::Texture,
+        output: Store::STREAMING,
     };
-    for schedule in [lone, Schedule { tile: [2, 1, 4, 2], slab: 5, links: Load::NoAllocate, ..lone }] {
+    for schedule in [lone, Schedule { tile: [2, 1, 4, 2], thread_columns: 2, passes: [2; 2], slab: [5; 3], ..lone }] {
         device.set_schedule(Some(schedule)).unwrap();
         assert!(fingerprint(&device) == expected, "{schedule:?}");
     }

@@ -8,7 +8,7 @@ use super::{
 use crate::{Input, Output, Program, Reduction, Site, Slot};
 use fearless_simd::prelude::*;
 use field_formats::{
-    geometry::{Coordinates, Step, TIME},
+    geometry::{Coordinates, Shift, Step, TIME},
     lane::{Lane, Lanes},
     layout::{Place, SiteOrder},
 };
@@ -32,7 +32,7 @@ struct Block<'b, 'a, S, T> {
 #[inline(always)]
 pub fn sweep<S: Simd, T: Element>(simd: S, program: &impl Program, task: &mut Task) {
     let (job, parity, blocks) = (task.job, task.parity, task.blocks.clone());
-    let is_stencil = job.usage.inputs.iter().any(|access| access.nearby);
+    let is_stencil = job.usage.is_stencil();
     let neighbours = [Place { block: 0, lane: 0 }; 8];
     let scratch = Scratch::<T>::new();
     let mut site = Block { simd, task, scratch, block: 0, first: [0; 4], neighbours, column: 0, reductions: 0 };
@@ -121,16 +121,18 @@ impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
         &mut self,
         input: Input,
         component: usize,
-        step: Option<Step>,
+        at: Shift,
     ) -> ([Self::Lane; N], Self::Lane) {
-        (self.read(input, component, step), self.literal(1.0))
+        (self.read(input, component, at), self.literal(1.0))
     }
 
     #[inline(always)]
-    fn read<const N: usize>(&mut self, input: Input, component: usize, step: Option<Step>) -> [Self::Lane; N] {
-        let (parity, Place { block, lane }) = match step {
-            Some(step) => (self.task.parity.other(), self.neighbours[step.index()]),
-            None => (self.task.parity, Place { block: self.block, lane: 0 }),
+    fn read<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> [Self::Lane; N] {
+        let parity = if at.is_odd() { self.task.parity.other() } else { self.task.parity };
+        let Place { block, lane } = match at.as_step() {
+            Some(step) => self.neighbours[step.index()],
+            None if at == Shift::HERE => Place { block: self.block, lane: 0 },
+            None => self.task.job.order.place(self.task.job.signature.lattice.shifted(self.first, at)),
         };
         let field = &self.task.job.inputs[input.0];
         let index = self.column * field.column_stride + component * self.task.job.blocks + block;

@@ -2,17 +2,23 @@
 //!
 //! The source needs no header. Compile it with [`COMPILER_OPTIONS`].
 
+mod copy;
+mod policy;
 mod recorder;
 mod schedule;
-pub(crate) mod tape;
+mod sym;
+mod tape;
 
 use crate::{Access, Kernel, ProgramError, Shape, Signature, Usage};
+pub use copy::{CopyArguments, CopyKernel};
 use field_formats::layout::{Interleave, SiteOrder, Warps};
+pub use policy::{Element, L2Hint, Load, LoadPath, Policies, PolicyError, Store, StorePath};
 use recorder::Notes;
 pub(crate) use recorder::{ColumnRecorder, SiteRecorder};
-pub use schedule::{Card, Load, Schedule, Store};
+pub use schedule::{Card, Schedule};
 use std::{cell::RefCell, fmt::Write};
-use tape::Tape;
+pub(crate) use sym::Sym;
+use tape::{Listing, Tape};
 
 /// The compiler may fuse nothing that the program did not, or formats would round differently from the host's.
 pub const COMPILER_OPTIONS: [&str; 2] = ["--fmad=false", "--std=c++17"];
@@ -21,7 +27,7 @@ pub const COMPILER_OPTIONS: [&str; 2] = ["--fmad=false", "--std=c++17"];
 pub const PRIMITIVES: &str = include_str!("primitives.cuh");
 
 /// The most fields in a launch.
-pub const MAX_FIELDS: usize = 8;
+pub const MAX_FIELDS: usize = 10;
 
 /// The most constants in a launch.
 pub const MAX_CONSTANTS: usize = 16;
@@ -38,12 +44,16 @@ pub const FINISH_THREADS: u32 = 1024;
 pub struct Arguments {
     /// The even and odd buffers of the inputs, then of the outputs.
     pub fields: [[u64; 2]; MAX_FIELDS],
+    /// Texture objects for the buffers of the inputs that [`Source::textures`] lists.
+    pub textures: [[u64; 2]; MAX_FIELDS],
     /// See [`Site::constant`](crate::Site::constant).
     pub constants: [f64; MAX_CONSTANTS],
     /// `slots` f64 values for each column, or null.
     pub scalars: u64,
     /// Room for [`Source::partials`] f64 values for each parity.
     pub partials: u64,
+    /// For each output, the key of its stochastic rounding.
+    pub keys: [u32; MAX_FIELDS],
     /// The scalars in a column.
     pub slots: u32,
     /// The first parity to compute.
@@ -63,8 +73,8 @@ pub struct Recording {
     pub usage: Usage,
     name: &'static str,
     signature: Signature,
-    site: String,
-    finish: String,
+    site: Listing,
+    finish: Listing,
 }
 
 /// A translation unit, and how to launch it.
@@ -77,6 +87,8 @@ pub struct Source {
     pub grid: u64,
     /// The partial results of the reductions, for each parity.
     pub partials: usize,
+    /// The inputs that are fetched as textures.
+    pub textures: Vec<usize>,
 }
 
 impl Recording {
@@ -94,9 +106,13 @@ impl Recording {
         let (name, Notes { usage, problem }) = (kernel.name(), notes.into_inner());
         match problem {
             Some(problem) => Err(ProgramError { kernel: name, problem }),
-            None => {
-                Ok(Self { usage, name, signature: signature.clone(), site: site.to_cuda(), finish: finish.to_cuda() })
-            }
+            None => Ok(Self {
+                usage,
+                name,
+                signature: signature.clone(),
+                site: site.into_listing(),
+                finish: finish.into_listing(),
+            }),
         }
     }
 
@@ -105,37 +121,44 @@ impl Recording {
         &self.signature
     }
 
+    /// The name of the entry point.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
     /// The complete source for one schedule.
     pub fn source(&self, schedule: &Schedule) -> Source {
-        let Self { name, signature, site, finish, usage } = self;
-        let tiling = schedule.tiling(signature);
+        let Self { name, signature, usage, .. } = self;
+        let tiling = schedule.tiling(self);
         let [lx, ly, lz, lt] = signature.lattice.extents();
         let (columns, reductions) = (signature.columns(), usage.reductions.len());
-        let (threads, resident) = (schedule.threads(), schedule.resident_blocks());
-        let (links, spinors, output) = (schedule.links.ptx(), schedule.spinors.ptx(), schedule.output.ptx());
+        let (threads, resident) = (tiling.threads(), schedule.resident_blocks(&tiling));
         let (site_skeleton, reduce_skeleton) = (include_str!("site.cuh"), include_str!("reduce.cuh"));
         let blocks = Warps(signature.lattice).blocks();
         let widest = signature.inputs.iter().chain(&signature.outputs).map(|shape| shape.site_bytes() / 4).max();
         let offset = if u32::try_from(widest.unwrap_or(0) * blocks * Warps::LANES).is_ok() { "u32" } else { "u64" };
+        let site = self.site.to_cuda(tiling.thread_columns);
+        let accesses = accesses(schedule, &site);
         let mut text = format!(
             r#"{PRIMITIVES}
-// ---- This kernel's lattice, schedule and memory policies.
+// ---- This kernel's memory policies.
+{accesses}
+// ---- This kernel's lattice and schedule.
 constexpr u32 LX = {lx}, LY = {ly}, LZ = {lz}, LT = {lt}, COLUMNS = {columns}, REDUCTIONS = {reductions};
 constexpr u32 MAX_FIELDS = {MAX_FIELDS}, MAX_CONSTANTS = {MAX_CONSTANTS}, FINISH_THREADS = {FINISH_THREADS};
 typedef {offset} Offset;  // counts the words of the largest field
 {tiling}
-DEFINE_LOADS(load_link, "{links}")
-DEFINE_LOADS(load_spinor, "{spinors}")
-DEFINE_LOADS(load_output, "")
-DEFINE_STORES(store, "{output}")
 
 {site_skeleton}
 {reduce_skeleton}
 // ---- The recorded program.
 KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
-  Site site;
-  if (!site.enter(a)) return;
-{site}}}
+#pragma unroll 1
+  for (u32 pass = 0; pass < COLUMN_PASSES * TIME_PASSES; pass++) {{
+    Site site;
+    if (!site.enter(a, pass)) continue;
+{site}  }}
+}}
 "#
         );
         if reductions > 0 {
@@ -144,9 +167,32 @@ KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
             for (index, (reduction, slot)) in usage.reductions.iter().enumerate() {
                 let _ = writeln!(text, "  reduce_column<{reduction:?}>(a, {index}, scalars + {});", slot.0);
             }
-            text.extend(["  if (threadIdx.x != 0) return;\n", finish, "}\n"]);
+            text.extend(["  if (threadIdx.x == 0) {\n", &self.finish.to_cuda(1), "  }\n}\n"]);
         }
-        let partials = columns * reductions * blocks;
-        Source { text, threads, grid: tiling.grid(), partials }
+        let fetched = |&input: &usize| {
+            let is_spinor = signature.inputs[input].kind.is_batched();
+            let loads = if is_spinor { [schedule.neighbours, schedule.operands] } else { [schedule.links; 2] };
+            loads.contains(&Load::Texture)
+        };
+        let textures = (0..signature.inputs.len()).filter(fetched).collect();
+        Source { text, threads, grid: tiling.grid(), partials: columns * reductions * blocks, textures }
     }
+}
+
+/// The loads and stores that `code` calls.
+fn accesses(schedule: &Schedule, code: &str) -> String {
+    let loads = [
+        ("load_link", schedule.links),
+        ("load_neighbour", schedule.neighbours),
+        ("load_operand", schedule.operands),
+        ("load_output", Load::PLAIN),
+    ];
+    let mut text = String::new();
+    for bytes in [16, 8, 4] {
+        let vector = format!(".vector<{}>", policy::Width::of(bytes).held);
+        let called = |name: &str| code.lines().any(|line| line.contains(name) && line.contains(&vector));
+        text.extend(loads.iter().filter(|(name, _)| called(name)).map(|(name, load)| load.define(name, bytes)));
+        text.extend(called("store").then(|| schedule.output.define("store", bytes)));
+    }
+    text
 }

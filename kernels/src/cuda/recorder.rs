@@ -2,14 +2,15 @@
 //! of the skeleton, and note what it touches.
 
 use super::{
-    MAX_CONSTANTS, interleave,
-    tape::{Sym, Tape, Type, WORD},
+    MAX_CONSTANTS, Sym, interleave,
+    policy::Width,
+    tape::{Tape, Type, WORD},
 };
 use crate::{Column, Input, Kind, Output, Reduction, Shape, Signature, Site, Slot, Usage};
 use field_formats::{
-    geometry::{Step, TIME},
+    geometry::{Shift, Step, TIME},
     lane::{Lane, Precision},
-    layout::Vector,
+    layout::Interleave,
 };
 use std::{array::from_fn, cell::RefCell, fmt::Display};
 
@@ -47,13 +48,23 @@ impl<'t> SiteRecorder<'t> {
         self.signature.lattice.extents()[TIME]
     }
 
+    /// Whether links and neighbours are read as pairs of fp16 numbers.
+    fn pairs(&self) -> bool {
+        let Signature { precision, inputs, .. } = self.signature;
+        let first = inputs.iter().find(|shape| shape.kind.is_batched());
+        let has_links = inputs.iter().any(|shape| matches!(shape.kind, Kind::Links(_)));
+        *precision == Precision::F32
+            && has_links
+            && first.is_some_and(|shape| shape.columns > 1 && shape.format.is_fp16())
+    }
+
     /// Finds a record of `reals` reals in the `field`th of `shapes`, which start at `first` among the arguments.
     fn locate(
         &self,
         (shapes, first): (&[Shape], usize),
         field: usize,
         (component, reals): (usize, usize),
-        step: Option<Step>,
+        at: Shift,
     ) -> Option<Record<'t>> {
         let fits = |shape: &&Shape| component < shape.kind.components() && reals == shape.kind.reals();
         let Some(&shape) = shapes.get(field).filter(fits) else {
@@ -62,70 +73,57 @@ impl<'t> SiteRecorder<'t> {
             self.notes.borrow_mut().problem = Some(problem);
             return None;
         };
-        let (parity, index) = match step {
-            Some(step) => ("!site.parity", format!("site.neighbour<{}, {}>()", step.axis, step.forward)),
-            None => ("site.parity", "site.index".into()),
-        };
+        let (parity, [x, y, z, t]) = (if at.is_odd() { "!site.parity" } else { "site.parity" }, at.0);
+        let index =
+            if at == Shift::HERE { "site.index".into() } else { format!("site.neighbour<{x}, {y}, {z}, {t}>()") };
         let plane = match (shape.columns, shape.kind.components()) {
             (1, _) => component.to_string(),
-            (_, components) => format!("site.column * {components} + {component}"),
+            (_, 1) => "site.column[#]".into(),
+            (_, components) => format!("site.column[#] * {components} + {component}"),
         };
-        let address = format!("Record<{}>(a.fields[{}][{parity}], {plane}, {index})", shape.words(), first + field);
+        let Interleave { words, vector_words, .. } = interleave(shape);
+        let address = format!("Record<{words}, {vector_words}>(a, {}, {parity}, {plane}, {index})", first + field);
         Some(Record { shape, address: self.tape.variable(Type::Named("auto"), address, &[]) })
     }
 
-    fn locate_input(&self, input: Input, component: usize, reals: usize, step: Option<Step>) -> Option<Record<'t>> {
-        let record = self.locate((&self.signature.inputs, 0), input.0, (component, reals), step)?;
-        let access = &mut self.notes.borrow_mut().usage.inputs[input.0];
-        *if step.is_some() { &mut access.nearby } else { &mut access.here } = true;
-        Some(record)
-    }
-
     fn locate_output(&self, output: Output, component: usize, reals: usize) -> Option<Record<'t>> {
-        self.locate((&self.signature.outputs, self.signature.inputs.len()), output.0, (component, reals), None)
+        let outputs = (&self.signature.outputs[..], self.signature.inputs.len());
+        self.locate(outputs, output.0, (component, reals), Shift::HERE)
     }
 
     /// The reals of a record in its format's own precision, and their common factor.
-    fn load<const N: usize>(&self, record: Option<Record<'t>>, load: impl Fn(Kind) -> &'static str) -> Decoded<'t, N> {
-        let Some(Record { shape, address }) = record else {
-            return Decoded { reals: [self.literal(0.0); N], factor: self.literal(1.0) };
-        };
+    fn load<const N: usize>(&self, record: Option<Record<'t>>, load: &str) -> ([Sym<'t>; N], Sym<'t>) {
+        let Some(Record { shape, address }) = record else { return ([self.literal(0.0); N], self.literal(1.0)) };
         let mut words = Vec::new();
         for vector in interleave(shape).vectors() {
-            let (ty, members) = vector_type(vector);
-            let call = format!("{}(@.vector<{ty}>({}))", load(shape.kind), vector.first);
-            let loaded = self.tape.variable(Type::Named(ty), call, &[address]);
-            words.extend(members.iter().map(|&member| self.tape.inline(WORD, member, &[loaded])));
+            let Width { held, members, .. } = Width::of(4 * vector.words);
+            let call = format!("{load}(@.vector<{held}>({}))", vector.first);
+            let loaded = self.tape.variable(Type::Named(held), call, &[address]);
+            words.extend(members.iter().map(|member| self.tape.inline(WORD, format!("@{member}"), &[loaded])));
         }
         let (reals, factor) = shape.format.record_decode(&words, N);
-        Decoded { reals: from_fn(|i| reals[i]), factor: factor.unwrap_or(reals[0].literal(1.0)) }
+        (from_fn(|i| reals[i]), factor.unwrap_or(reals[0].literal(1.0)))
     }
-}
 
-struct Decoded<'t, const N: usize> {
-    reals: [Sym<'t>; N],
-    factor: Sym<'t>,
-}
-
-impl<'t, const N: usize> Decoded<'t, N> {
-    fn values(self, precision: Precision) -> [Sym<'t>; N] {
-        self.reals.map(|real| (real * self.factor).convert(precision))
+    /// Like [`Self::load`], with the type that the program should see them in.
+    fn load_input<const N: usize>(&self, input: Input, component: usize, at: Shift) -> ([Sym<'t>; N], Sym<'t>, Type) {
+        let record = self.locate((&self.signature.inputs, 0), input.0, (component, N), at);
+        let batched = record.as_ref().is_none_or(|record| record.shape.kind.is_batched());
+        if let Some(access) = self.notes.borrow_mut().usage.inputs.get_mut(input.0) {
+            *if at.is_odd() { &mut access.other_parity } else { &mut access.same_parity } = true;
+            access.nearby |= at != Shift::HERE;
+        }
+        let (load, ty) = match (batched, at == Shift::HERE) {
+            (true, true) => ("load_operand", self.real()),
+            (true, false) => ("load_neighbour", if self.pairs() { Type::Pair } else { self.real() }),
+            (false, _) => ("load_link", if self.pairs() { Type::Pair } else { self.real() }),
+        };
+        let (reals, factor) = self.load(record, load);
+        (reals, factor, ty)
     }
-}
 
-/// The CUDA type of a vector, and how to name its words.
-fn vector_type(vector: Vector) -> (&'static str, &'static [&'static str]) {
-    match vector.words {
-        4 => ("uint4", &["@.x", "@.y", "@.z", "@.w"]),
-        2 => ("uint2", &["@.x", "@.y"]),
-        _ => ("u32", &["@"]),
-    }
-}
-
-fn input_load(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Spinor => "load_spinor",
-        Kind::Links(_) => "load_link",
+    fn cast(&self, value: Sym<'t>, ty: Type) -> Sym<'t> {
+        if ty == Type::Pair { value.paired() } else { value.convert(self.signature.precision) }
     }
 }
 
@@ -147,46 +145,47 @@ impl<'t> Site for SiteRecorder<'t> {
 
     fn scalar(&self, slot: Slot) -> Sym<'t> {
         self.notes.borrow_mut().use_slots(slot, 1);
-        self.tape.variable(self.real(), format!("site.scalars[{}]", slot.0), &[])
+        self.tape.variable(self.real(), format!("site.scalars[#][{}]", slot.0), &[])
     }
 
     fn slice_scalar(&self, first: Slot) -> Sym<'t> {
         self.notes.borrow_mut().use_slots(first, self.slices());
-        self.tape.variable(self.real(), format!("site.scalars[{} + site.at[3]]", first.0), &[])
+        self.tape.variable(self.real(), format!("site.scalars[#][{} + site.at[3]]", first.0), &[])
     }
 
     fn at_boundary(&self, step: Step, crossing: Sym<'t>, inside: Sym<'t>) -> Sym<'t> {
+        let ty = if self.pairs() && crossing.fits_pair() && inside.fits_pair() { Type::Pair } else { self.real() };
         let choice = format!("site.wraps<{}, {}>() ? @ : @", step.axis, step.forward);
-        self.tape.variable(self.real(), choice, &[crossing, inside])
+        self.tape.variable(ty, choice, &[self.cast(crossing, ty), self.cast(inside, ty)])
     }
 
-    fn read_scaled<const N: usize>(
-        &mut self,
-        input: Input,
-        component: usize,
-        step: Option<Step>,
-    ) -> ([Sym<'t>; N], Sym<'t>) {
-        let Decoded { reals, factor } = self.load(self.locate_input(input, component, N, step), input_load);
-        let precision = self.signature.precision;
-        (reals.map(|real| real.convert(precision)), factor.convert(precision))
+    fn read_scaled<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> ([Sym<'t>; N], Sym<'t>) {
+        match self.load_input(input, component, at) {
+            // Apart, the integers and the norm of a fixed-point record would be out of fp16's range.
+            (reals, factor, Type::Pair) => (reals.map(|real| (real * factor).paired()), self.literal(1.0)),
+            (reals, factor, ty) => (reals.map(|real| self.cast(real, ty)), self.cast(factor, ty)),
+        }
     }
 
-    fn read<const N: usize>(&mut self, input: Input, component: usize, step: Option<Step>) -> [Sym<'t>; N] {
-        self.load(self.locate_input(input, component, N, step), input_load).values(self.signature.precision)
+    fn read<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> [Sym<'t>; N] {
+        let (reals, factor, ty) = self.load_input(input, component, at);
+        reals.map(|real| self.cast(real * factor, ty))
     }
 
     fn read_output<const N: usize>(&mut self, output: Output, component: usize) -> [Sym<'t>; N] {
-        self.load(self.locate_output(output, component, N), |_| "load_output").values(self.signature.precision)
+        self.notes.borrow_mut().usage.updates = true;
+        let (reals, factor) = self.load(self.locate_output(output, component, N), "load_output");
+        reals.map(|real| self.cast(real * factor, self.real()))
     }
 
     fn write<const N: usize>(&mut self, output: Output, component: usize, reals: [Sym<'t>; N]) {
         let Some(Record { shape, address }) = self.locate_output(output, component, N) else { return };
         let words = shape.format.record_encode(&reals);
         for vector in interleave(shape).vectors() {
-            let (ty, members) = vector_type(vector);
-            let value = vec!["@"; members.len()].join(", ");
-            let call = format!("if (site.real) store(@.vector<{ty}>({}), {ty}{{{value}}});", vector.first);
-            self.tape.statement(call, &[&[address], &words[vector.first..][..vector.words]].concat());
+            let Width { held, members, .. } = Width::of(4 * vector.words);
+            let (first, value) = (vector.first, vec!["@"; members.len()].join(", "));
+            let call = format!("if (site.real && site.awake[#]) store(@.vector<{held}>({first}), {held}{{{value}}});");
+            self.tape.statement(call, &[&[address], &words[first..][..vector.words]].concat());
         }
     }
 
@@ -195,11 +194,14 @@ impl<'t> Site for SiteRecorder<'t> {
         notes.use_slots(slot, if reduction == Reduction::SliceSums { self.slices() } else { 1 });
         let index = notes.usage.reductions.len();
         notes.usage.reductions.push((reduction, slot));
-        self.tape.statement(format!("reduce_block<{reduction:?}>(a, site, {index}, @);"), &[value]);
+        self.tape.statement(
+            format!("reduce_block<{reduction:?}>(a, site, #, {index}, @);"),
+            &[self.cast(value, self.real())],
+        );
     }
 
     fn section(&self, name: impl Display) {
-        self.tape.statement(format!("// {}", name.to_string().replace(['\n', '\r', '\\', '@'], " ")), &[]);
+        self.tape.statement(format!("// {}", name.to_string().replace(['\n', '\r', '\\', '@', '#', '$'], " ")), &[]);
     }
 }
 

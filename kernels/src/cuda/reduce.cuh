@@ -19,9 +19,9 @@ DEVICE double* partials(const Arguments& a, u32 parity, u32 column, u32 reductio
 }
 
 template <Reduction HOW>
-DEVICE void reduce_block(const Arguments& a, const Site& site, u32 reduction, double value) {
+DEVICE void reduce_block(const Arguments& a, const Site& site, u32 c, u32 reduction, double value) {
   value = reduce_warp<HOW>(site.real ? value : 0);
-  if (threadIdx.x % LANES == 0) partials(a, site.parity, site.column, reduction)[site.index / LANES] = value;
+  if (threadIdx.x % LANES == 0 && site.awake[c]) partials(a, site.parity, site.column[c], reduction)[site.index / LANES] = value;
 }
 
 // The scalars of this thread block's column, or null if it rests.

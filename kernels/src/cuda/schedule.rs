@@ -1,76 +1,47 @@
 //! How a kernel's work is dealt to threads, and which cache policies it uses. No schedule changes a result.
 
-use super::Recording;
-use crate::{Kind, Shape, Signature};
+use super::{Load, Policies, PolicyError, Recording, Store};
+use crate::Shape;
 use field_formats::{geometry::TIME, lane::Precision, layout::Warps};
-use std::fmt;
+use std::{array::from_fn, fmt};
 
 /// What a schedule needs to know of a GPU.
 #[derive(Clone, Copy, Debug)]
 pub struct Card {
+    /// 90 for `sm_90`.
+    pub architecture: u32,
     /// The size of the L2 cache.
     pub l2_bytes: usize,
 }
 
-/// The instruction that loads a field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Load {
-    /// `ld.global`.
-    Plain,
-    /// `ld.global.nc`: the read-only path.
-    ReadOnly,
-    /// `ld.global.cs`: first to be evicted from every cache.
-    Streaming,
-    /// `ld.global.nc.L1::no_allocate`: the read-only path, leaving L1 to others.
-    NoAllocate,
-}
-
-impl Load {
-    pub(super) fn ptx(self) -> &'static str {
-        match self {
-            Self::Plain => "",
-            Self::ReadOnly => ".nc",
-            Self::Streaming => ".cs",
-            Self::NoAllocate => ".nc.L1::no_allocate",
-        }
-    }
-}
-
-/// The instruction that stores a field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Store {
-    /// `st.global`.
-    Plain,
-    /// `st.global.cs`: first to be evicted from every cache.
-    Streaming,
-}
-
-impl Store {
-    pub(super) fn ptx(self) -> &'static str {
-        match self {
-            Self::Plain => "",
-            Self::Streaming => ".cs",
-        }
-    }
+impl Card {
+    /// The card that the heuristic was fitted to.
+    pub const H100: Self = Self { architecture: 90, l2_bytes: 50 << 20 };
 }
 
 /// A warp takes one block of 32 sites. The blocks of a time slice are read as rows of about one x-y plane each, and a
-/// thread block takes a tile of them. Tiles sweep a slab of rows through all times before the next slab starts, so
-/// that the neighbours in time are still in L2. Counts outside what a GPU can launch are clamped.
+/// thread block takes a tile of them. Tiles sweep a slab through all times before the next slab starts, so that the
+/// neighbours in time are still in L2. Counts outside what a GPU can launch are clamped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Schedule {
     /// The warps of a thread block: along a row, across rows, in time, and over columns.
     pub tile: [u32; 4],
-    /// The rows in a slab.
-    pub slab: u32,
+    /// The columns that a thread takes at once, so that it loads and expands their links once.
+    pub thread_columns: u32,
+    /// The tiles that a thread block takes one after another: in time, and over columns.
+    pub passes: [u32; 2],
+    /// The most that a slab holds: blocks along a row, rows, and columns.
+    pub slab: [u32; 3],
     /// The most registers that a thread may take.
     pub registers: u32,
     /// Whether the kernel is launched while the one before it drains, on cards from sm_90 on.
     pub overlap: bool,
     /// How links are loaded.
     pub links: Load,
-    /// How input spinors are loaded.
-    pub spinors: Load,
+    /// How spinors are loaded from other sites.
+    pub neighbours: Load,
+    /// How spinors are loaded at the site itself.
+    pub operands: Load,
     /// How results are stored.
     pub output: Store,
 }
@@ -81,95 +52,132 @@ impl Schedule {
         let signature = recording.signature();
         let [lx, ly, ..] = signature.lattice.extents();
         // A site reads its own links and as many of its neighbours'.
-        let traffic = |shape: &Shape| shape.site_bytes() * if shape.kind == Kind::Spinor { 1 } else { 2 };
+        let traffic = |shape: &Shape| shape.site_bytes() * if shape.kind.is_batched() { 1 } else { 2 };
         let site_bytes: usize = signature.inputs.iter().chain(&signature.outputs).map(traffic).sum();
         let fits_cache = site_bytes * signature.lattice.volume() / 2 < card.l2_bytes;
         let doubles = signature.precision == Precision::F64;
         let elementwise = Self {
             tile: [4, 1, 1, 1],
-            slab: u32::MAX,
+            thread_columns: 1,
+            passes: [1, 1],
+            slab: [u32::MAX; 3],
             registers: if doubles { 255 } else { 128 },
             overlap: true,
-            links: Load::Streaming,
-            spinors: Load::ReadOnly,
-            output: if fits_cache { Store::Plain } else { Store::Streaming },
+            links: Load::STREAMING,
+            neighbours: Load::READ_ONLY,
+            operands: Load::READ_ONLY,
+            output: if fits_cache { Store::PLAIN } else { Store::STREAMING },
         };
-        if !recording.usage.inputs.iter().any(|access| access.nearby) {
+        if !recording.usage.is_stencil() {
             return elementwise;
         }
-        let slab = |share: f64| (share * card.l2_bytes as f64 / (lx * ly / 2 * site_bytes) as f64).max(4.0) as u32;
+        let rows = |share: f64| (share * card.l2_bytes as f64 / (lx * ly / 2 * site_bytes) as f64).max(4.0) as u32;
+        let slab = |share| [u32::MAX, rows(share), u32::MAX];
         if signature.columns() > 1 {
-            return Self { tile: [2, 2, 2, 1], slab: slab(0.25), links: Load::ReadOnly, ..elementwise };
+            return Self { tile: [2, 2, 2, 1], slab: slab(0.25), links: Load::READ_ONLY, ..elementwise };
         }
         // Words that need decoding want more warps to hide that work; plain ones want more loads in flight.
         let plain = signature.inputs.iter().all(|shape| shape.format.is_plain());
-        let registers = if doubles {
-            255
-        } else if plain {
-            168
-        } else {
-            96
+        let registers = match () {
+            _ if doubles || fits_cache => elementwise.registers,
+            _ if plain => 168,
+            _ => 96,
         };
         let tile = if fits_cache { [2, 2, 2, 1] } else { [2, 1, 1, 1] };
+        Self { tile, slab: slab(0.7), registers, ..elementwise }
+    }
+
+    /// The schedules that a tuner should try, starting with this one.
+    pub fn candidates(self, _recording: &Recording) -> Vec<Self> {
+        vec![self]
+    }
+
+    /// This schedule, with the policies that are asked for.
+    pub fn with(self, policies: Policies) -> Self {
         Self {
-            tile,
-            slab: slab(0.7),
-            registers: if fits_cache { elementwise.registers } else { registers },
-            ..elementwise
+            links: policies.links.unwrap_or(self.links),
+            neighbours: policies.spinors.unwrap_or(self.neighbours),
+            operands: policies.spinors.unwrap_or(self.operands),
+            output: policies.output.unwrap_or(self.output),
+            ..self
         }
     }
 
-    /// The tile, shrunk to at most the 32 warps of the largest thread block.
-    fn tile(&self) -> [u32; 4] {
-        let mut room = 32;
-        self.tile.map(|warps| {
-            let warps = warps.clamp(1, room);
-            room /= warps;
-            warps
-        })
-    }
-
-    pub(super) fn threads(&self) -> u32 {
-        self.tile().iter().product::<u32>() * Warps::LANES as u32
+    /// Fails unless a card has all the policies.
+    pub fn require(&self, card: Card) -> Result<(), PolicyError> {
+        [self.links, self.neighbours, self.operands].iter().try_for_each(|load| load.require(card.architecture))?;
+        self.output.require(card.architecture)
     }
 
     /// The thread blocks that share a multiprocessor's 65,536 registers.
-    pub(super) fn resident_blocks(&self) -> u32 {
-        (65536 / self.registers.clamp(64, 256) / self.threads()).clamp(1, 16)
+    pub(super) fn resident_blocks(&self, tiling: &Tiling) -> u32 {
+        (65536 / self.registers.clamp(64, 256) / tiling.threads()).clamp(1, 16)
     }
 
-    pub(super) fn tiling(&self, signature: &Signature) -> Tiling {
-        let tile = self.tile().map(|warps| warps as usize);
-        let extents = signature.lattice.extents();
+    pub(super) fn tiling(&self, recording: &Recording) -> Tiling {
+        let (lattice, columns) = (recording.signature.lattice, recording.signature.columns());
+        let at_once = (self.thread_columns as usize).clamp(1, columns.clamp(1, 8));
+        let thread_columns = at_once.next_multiple_of(if recording.site.has_pairs() { 2 } else { 1 });
+        let groups = columns.div_ceil(thread_columns);
+
+        // The largest thread block has 32 warps.
+        let mut room = 32;
+        let warps: [usize; 4] = from_fn(|axis| {
+            let warps = (self.tile[axis] as usize).min(if axis == 3 { groups } else { room }).clamp(1, room);
+            room /= warps;
+            warps
+        });
+        let extents = lattice.extents();
         let plane = extents[0] / 2 * extents[1];
-        let along = ((plane + tile[0] * Warps::LANES / 2) / (tile[0] * Warps::LANES)).max(1);
-        let across = Warps(signature.lattice).slice_blocks().div_ceil(along * tile[0]).div_ceil(tile[1]);
-        let slabs = across.div_ceil((self.slab as usize / tile[1]).max(1));
-        let tiles =
-            [along, across.div_ceil(slabs), extents[TIME].div_ceil(tile[2]), signature.columns().div_ceil(tile[3])];
-        Tiling { tile, tiles, slabs }
+        let row_blocks = ((plane + warps[0] * Warps::LANES / 2) / (warps[0] * Warps::LANES)).max(1) * warps[0];
+        let counts = [row_blocks, Warps(lattice).slice_blocks().div_ceil(row_blocks), extents[TIME], groups];
+
+        let [along, across, slab_columns] = self.slab.map(|count| count as usize);
+        let (slab, passes) =
+            ([along, across, usize::MAX, slab_columns / thread_columns], [1, 1, self.passes[0], self.passes[1]]);
+        let axes = from_fn(|axis| {
+            let passes = (passes[axis] as usize).clamp(1, counts[axis].div_ceil(warps[axis]));
+            let tiles = counts[axis].div_ceil(warps[axis] * passes);
+            let slabs = tiles.div_ceil((slab[axis] / (warps[axis] * passes)).max(1));
+            Axis { warps: warps[axis], passes, tiles: tiles.div_ceil(slabs), slabs }
+        });
+        Tiling { axes, row_blocks, thread_columns }
     }
 }
 
 /// A schedule fitted to a lattice and a batch.
 pub(super) struct Tiling {
-    tile: [usize; 4],
-    /// The tiles in a slab, along the same four axes.
-    tiles: [usize; 4],
+    /// Along a row, across rows, in time, and over columns.
+    axes: [Axis; 4],
+    row_blocks: usize,
+    pub thread_columns: usize,
+}
+
+/// How one axis is cut: each count is of the things before it.
+struct Axis {
+    warps: usize,
+    passes: usize,
+    tiles: usize,
     slabs: usize,
 }
 
 impl Tiling {
+    pub fn threads(&self) -> u32 {
+        self.axes.iter().map(|axis| axis.warps as u32).product::<u32>() * Warps::LANES as u32
+    }
+
     pub fn grid(&self) -> u64 {
-        self.tiles.iter().chain([&self.slabs]).map(|&count| count as u64).product()
+        self.axes.iter().map(|axis| (axis.tiles * axis.slabs) as u64).product()
     }
 }
 
 impl fmt::Display for Tiling {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (i, axis) in ["ALONG", "ACROSS", "TIME", "COLUMN"].into_iter().enumerate() {
-            writeln!(f, "constexpr u32 {axis}_WARPS = {}, {axis}_TILES = {};", self.tile[i], self.tiles[i])?;
+        for (name, Axis { warps, passes, tiles, slabs }) in ["ALONG", "ACROSS", "TIME", "COLUMN"].iter().zip(&self.axes)
+        {
+            let outer = format!("{name}_TILES = {tiles}, {name}_SLABS = {slabs}");
+            writeln!(f, "constexpr u32 {name}_WARPS = {warps}, {name}_PASSES = {passes}, {outer};")?;
         }
-        write!(f, "constexpr u32 SLABS = {};", self.slabs)
+        write!(f, "constexpr u32 ROW_BLOCKS = {}, THREAD_COLUMNS = {};", self.row_blocks, self.thread_columns)
     }
 }

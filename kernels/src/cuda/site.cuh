@@ -5,9 +5,11 @@ constexpr u32 SLICE_BLOCKS = (SLICE_SITES + LANES - 1) / LANES, BLOCKS = SLICE_B
 
 struct Arguments {
   char* fields[MAX_FIELDS][2];
+  u64 textures[MAX_FIELDS][2];
   double constants[MAX_CONSTANTS];
   double* scalars;
   double* partials;
+  u32 keys[MAX_FIELDS];
   u32 slots, first_parity, parities;
 };
 
@@ -18,25 +20,33 @@ DEVICE u32 digit(u32& number, u32 base) {
   return lowest;
 }
 
+// One site, in THREAD_COLUMNS consecutive columns.
 struct Site {
   u32 index;  // among the sites of its parity, padding included
   u32 at[4];  // x, y, z, t
-  u32 parity, column;
+  u32 parity;
   bool real;  // Padding lanes compute the slice's last site again, since a warp reduces together, and store nothing.
-  const double* scalars;
+  u32 column[THREAD_COLUMNS];
+  bool awake[THREAD_COLUMNS];  // Likewise a column that rests, or lies beyond the batch.
+  const double* scalars[THREAD_COLUMNS];
 
-  // Finds this thread's site. False for a whole warp if it has none, or if its column rests.
-  DEVICE bool enter(const Arguments& a) {
+  // Finds this thread's site. False for a whole warp if it has none, or if its columns rest.
+  DEVICE bool enter(const Arguments& a, u32 pass) {
     u32 warp = threadIdx.x / LANES, tile = blockIdx.x;
     u32 along = digit(warp, ALONG_WARPS), across = digit(warp, ACROSS_WARPS), t = digit(warp, TIME_WARPS);
-    column = digit(warp, COLUMN_WARPS) + COLUMN_WARPS * digit(tile, COLUMN_TILES);
+    u32 group = digit(warp, COLUMN_WARPS);
+    group += COLUMN_WARPS * digit(pass, COLUMN_PASSES);
+    t += TIME_WARPS * pass;
+    group += COLUMN_WARPS * COLUMN_PASSES * digit(tile, COLUMN_TILES);
     along += ALONG_WARPS * digit(tile, ALONG_TILES);
     across += ACROSS_WARPS * digit(tile, ACROSS_TILES);
-    t += TIME_WARPS * digit(tile, TIME_TILES);
-    across += ACROSS_WARPS * ACROSS_TILES * digit(tile, SLABS);
+    t += TIME_WARPS * TIME_PASSES * digit(tile, TIME_TILES);
+    along += ALONG_WARPS * ALONG_TILES * digit(tile, ALONG_SLABS);
+    across += ACROSS_WARPS * ACROSS_TILES * digit(tile, ACROSS_SLABS);
+    group += COLUMN_WARPS * COLUMN_PASSES * COLUMN_TILES * digit(tile, COLUMN_SLABS);
     parity = a.first_parity + tile;
 
-    const u32 block = along + ALONG_WARPS * ALONG_TILES * across;
+    const u32 block = along + ROW_BLOCKS * across;
     u32 in_slice = block * LANES + threadIdx.x % LANES;
     real = SLICE_SITES % LANES == 0 || in_slice < SLICE_SITES;
     if (!real) in_slice = SLICE_SITES - 1;
@@ -48,10 +58,19 @@ struct Site {
     at[0] += (at[1] + at[2] + at[3] + parity) % 2;
 
     await_earlier_kernels();
-    if (block >= SLICE_BLOCKS || t >= LT || column >= COLUMNS) return false;
-    scalars = a.scalars + u64(column) * a.slots;
-    return !a.scalars || scalars[0] == 0;
+    if (along >= ROW_BLOCKS || block >= SLICE_BLOCKS || t >= LT || group * THREAD_COLUMNS >= COLUMNS) return false;
+    bool any = false;
+#pragma unroll
+    for (u32 c = 0; c < THREAD_COLUMNS; c++) {
+      const bool exists = COLUMNS % THREAD_COLUMNS == 0 || group * THREAD_COLUMNS + c < COLUMNS;
+      column[c] = exists ? group * THREAD_COLUMNS + c : COLUMNS - 1;
+      scalars[c] = a.scalars + u64(column[c]) * a.slots;
+      any |= awake[c] = exists && (!a.scalars || scalars[c][0] == 0);
+    }
+    return any;
   }
+
+  DEVICE u32 lexicographic() const { return at[0] + LX * (at[1] + LY * (at[2] + LZ * at[3])); }
 
   template <int AXIS, bool FORWARD>
   DEVICE bool wraps() const {
@@ -59,30 +78,38 @@ struct Site {
     return at[AXIS] == (FORWARD ? EXTENT[AXIS] - 1 : 0);
   }
 
-  // The index of the site one step away, among those of the other parity.
-  template <int AXIS, bool FORWARD>
+  // What some steps along an axis add to a coordinate.
+  template <int AXIS, int STEPS>
+  DEVICE u32 moved() const {
+    constexpr int EXTENT[4] = {LX, LY, LZ, LT};
+    constexpr u32 LENGTH = EXTENT[AXIS], AHEAD = (STEPS % EXTENT[AXIS] + LENGTH) % LENGTH;
+    return AHEAD == 0 ? 0 : at[AXIS] < LENGTH - AHEAD ? AHEAD : AHEAD - LENGTH;
+  }
+
+  // The index of another site, among those of its parity. Sites 2i and 2i + 1 of a row have the same index.
+  template <int X, int Y, int Z, int T>
   DEVICE u32 neighbour() const {
-    constexpr u32 STRIDE[4] = {1, ROW_SITES, ROW_SITES * LY, SLICE_BLOCKS * LANES}, COUNT[4] = {ROW_SITES, LY, LZ, LT};
-    // Sites 2i and 2i + 1 of a row have the same index.
-    const u32 stride = AXIS == 0 ? at[0] % 2 == FORWARD : STRIDE[AXIS];
-    const u32 distance = wraps<AXIS, FORWARD>() ? (1 - COUNT[AXIS]) * STRIDE[AXIS] : stride;
-    return FORWARD ? index + distance : index - distance;
+    return index + ((at[0] + moved<0, X>()) / 2 - at[0] / 2) + ROW_SITES * (moved<1, Y>() + LY * moved<2, Z>()) +
+           SLICE_BLOCKS * LANES * moved<3, T>();
   }
 };
 
 // A site's words in one field, which is [plane][block][vector][lane]. A plane is one component of one column.
-template <u32 WORDS>
+template <u32 WORDS, u32 VECTOR_WORDS>
 struct Record {
   char* field;
+  u64 texture;
   Offset position;  // plane, block and lane
 
-  DEVICE Record(char* field, u32 plane, u32 index) : field(field), position(Offset(plane) * BLOCKS * LANES + index) {}
+  DEVICE Record(const Arguments& a, u32 field, u32 parity, u32 plane, u32 index)
+      : field(a.fields[field][parity]), texture(a.textures[field][parity]), position(Offset(plane) * BLOCKS * LANES + index) {}
 
   // Counting in vectors makes this a shift and two multiply-adds, and `first_word` an immediate.
   template <class Vector>
-  DEVICE Vector* vector(u32 first_word) const {
+  DEVICE Address<Vector> vector(u32 first_word) const {
     constexpr u32 BLOCK_VECTORS = 4 * WORDS * LANES / sizeof(Vector);
-    const Offset lane_vector = position + position / LANES * (BLOCK_VECTORS - LANES);
-    return reinterpret_cast<Vector*>(field) + lane_vector + 4 * first_word * LANES / sizeof(Vector);
+    const Offset lane = position + position / LANES * (BLOCK_VECTORS - LANES);
+    const u32 first = 4 * first_word * LANES / sizeof(Vector);
+    return {reinterpret_cast<Vector*>(field) + lane + first, sizeof(Vector) == 4 * VECTOR_WORDS, texture, u32(lane) + first};
   }
 };

@@ -1,0 +1,148 @@
+//! Recording and compiling kernels, and keeping them.
+
+use super::{Backend, Device, gpu::Compiled, lock};
+use crate::Result;
+use kernels::{
+    Kernel, Signature,
+    cuda::{Policies, Recording, Schedule},
+};
+use rayon::prelude::*;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, OnceLock},
+    thread::{self, ThreadId},
+    time::{Duration, Instant},
+};
+
+pub type Key = (Kernel, Signature);
+
+/// A kernel made ready for one signature on one device.
+pub struct Prepared {
+    pub recording: Recording,
+    pub compiled: Option<Compiled>,
+    /// Where a tuner leaves its choice, if this kernel is to be tuned.
+    pub tuned: Option<OnceLock<Compiled>>,
+    pub policies: Policies,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Choices {
+    schedule: Option<Schedule>,
+    policies: Policies,
+    tuning: bool,
+}
+
+#[derive(Default)]
+pub struct Kernels {
+    prepared: HashMap<Key, Arc<Prepared>>,
+    choices: Choices,
+    compile_time: Duration,
+    /// What each thread inside [`Device::compile_ahead`] has asked to launch.
+    rehearsals: HashMap<ThreadId, HashSet<Key>>,
+}
+
+impl Device {
+    /// The time spent so far on generating, compiling and tuning kernels.
+    pub fn compile_time(&self) -> Duration {
+        lock(&self.0.kernels).compile_time
+    }
+
+    /// Makes a GPU run every kernel with one schedule, or with `None` choose its own. No result changes.
+    pub fn set_schedule(&self, schedule: Option<Schedule>) -> Result<()> {
+        self.choose(|choices| choices.schedule = schedule)
+    }
+
+    /// Makes every kernel use these policies. No result changes. Fails if the device lacks one, as the CPU does all.
+    pub fn set_policies(&self, policies: Policies) -> Result<()> {
+        if policies != Policies::default() {
+            policies.require(self.require_gpu("a memory policy")?.card.architecture)?;
+        }
+        self.choose(|choices| choices.policies = policies)
+    }
+
+    /// Makes a GPU time several schedules when it first runs a stencil, and keep the best in its
+    /// [`Cache`](super::Cache). No result changes.
+    pub fn set_tuning(&self, tuning: bool) {
+        lock(&self.0.kernels).choices.tuning = tuning;
+    }
+
+    fn choose(&self, change: impl FnOnce(&mut Choices)) -> Result<()> {
+        let mut kernels = lock(&self.0.kernels);
+        // A kernel must not be unloaded while it runs.
+        self.synchronize()?;
+        change(&mut kernels.choices);
+        kernels.prepared.clear();
+        Ok(())
+    }
+
+    /// Compiles on all cores the kernels that `launches` asks for, which one by one would take seconds.
+    ///
+    /// On a GPU it calls `launches` and runs none of them; on the CPU it does nothing.
+    pub fn compile_ahead(&self, launches: impl FnOnce() -> Result<()>) -> Result<()> {
+        /// Ends the rehearsal even if `launches` panics.
+        struct Rehearsal<'a>(&'a Device);
+        impl Drop for Rehearsal<'_> {
+            fn drop(&mut self) {
+                lock(&self.0.0.kernels).rehearsals.remove(&thread::current().id());
+            }
+        }
+
+        let id = thread::current().id();
+        if !self.is_gpu() {
+            return Ok(());
+        } else if lock(&self.0.kernels).rehearsals.contains_key(&id) {
+            return launches();
+        }
+        lock(&self.0.kernels).rehearsals.insert(id, HashSet::new());
+        let rehearsal = Rehearsal(self);
+        launches()?;
+        let keys = lock(&self.0.kernels).rehearsals.remove(&id).unwrap_or_default();
+        drop(rehearsal);
+        if keys.is_empty() {
+            return Ok(());
+        }
+        self.off_the_clock(|| keys.into_par_iter().try_for_each(|key| self.compile(&key).map(drop)))
+    }
+
+    /// The kernel, unless this thread is only rehearsing.
+    pub(super) fn prepare(&self, key: &Key) -> Result<Option<Arc<Prepared>>> {
+        let mut kernels = lock(&self.0.kernels);
+        let known = kernels.prepared.get(key).cloned();
+        if let Some(keys) = kernels.rehearsals.get_mut(&thread::current().id()) {
+            keys.extend(known.is_none().then(|| key.clone()));
+            return Ok(None);
+        }
+        drop(kernels);
+        known.map_or_else(|| self.off_the_clock(|| self.compile(key)), Ok).map(Some)
+    }
+
+    pub(super) fn is_tuning(&self) -> bool {
+        lock(&self.0.kernels).choices.tuning
+    }
+
+    /// Counts `work` as compile time.
+    pub(super) fn off_the_clock<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        // Queued work would otherwise run meanwhile, and seem free.
+        self.synchronize()?;
+        let start = Instant::now();
+        let result = work();
+        lock(&self.0.kernels).compile_time += start.elapsed();
+        result
+    }
+
+    fn compile(&self, key: &Key) -> Result<Arc<Prepared>> {
+        let Choices { schedule, policies, .. } = lock(&self.0.kernels).choices;
+        let recording = Recording::new(&key.0, &key.1)?;
+        let compiled = match &self.0.backend {
+            Backend::Cpu(_) => None,
+            Backend::Gpu(gpu) => {
+                let schedule = schedule.unwrap_or_else(|| Schedule::heuristic(&recording, gpu.card));
+                Some(gpu.compile(&recording, schedule.with(policies))?)
+            }
+        };
+        // Timing runs a kernel many times, which must do no more than once does.
+        let tunable = schedule.is_none() && recording.usage.is_stencil() && !recording.usage.updates;
+        let prepared = Prepared { recording, compiled, tuned: tunable.then(OnceLock::new), policies };
+        Ok(lock(&self.0.kernels).prepared.entry(key.clone()).or_insert(Arc::new(prepared)).clone())
+    }
+}
