@@ -3,7 +3,7 @@
 use super::{Timing, policies::with_policies, time};
 use crate::{
     AnyFormat, Boundary, Compression, Dagger, Device, Double2, Error, Field, FormatChoice, GaugeField, Lattice, Mass,
-    Parity, Result, Sites, SpinorField, Wilson, check::error_limit, random, reference,
+    Parity, Result, Sites, SpinorField, Wilson, check::error_limit, device::Buffer, random, reference,
 };
 use kernels::{Kind, Shape, cuda::Policies};
 use std::fmt;
@@ -75,9 +75,7 @@ impl DslashCase {
         let columns = self.columns;
         Error::require((1..=Field::MAX_COLUMNS).contains(&columns), "the size of a batch", columns, "1 to 65536")?;
         let whole = Self { compression: Compression::Rows18, columns, ..Self::new(self.lattice, Double2.any()) };
-        let links = 2.0 * (self.link_bytes() + whole.link_bytes());
-        // A cleared output is a third field until the old one is dropped.
-        device.require_memory((links + 3.0 * self.spinor_bytes() + whole.spinor_bytes()) as usize)
+        device.require_memory((self.floor_bytes() + 2.0 * whole.link_bytes() + whole.spinor_bytes()) as usize)
     }
 }
 
@@ -186,7 +184,7 @@ impl Dslash {
     pub fn time(&mut self) -> Result<Timing> {
         // A first run may try other schedules, so the output is cleared after it.
         self.run()?;
-        self.out = self.out.zeros_like(self.out.format())?;
+        self.out.as_output().buffers_mut().into_iter().flatten().try_for_each(Buffer::clear)?;
         time(&self.out.device().clone(), || self.run())
     }
 

@@ -2,52 +2,34 @@
 
 use super::{
     Timing,
-    policies::{loads, require_gpu, stores, with_policies},
+    policies::{loads, stores, with_policies},
     time,
 };
 use crate::{
     Device, Error, Result,
     device::{Buffer, Copier},
 };
-use kernels::cuda::{Element, Load, Policies, Store};
-use std::fmt;
+use kernels::cuda::{CopyKernel, Element, Load, Policies, Store};
 
 const MEBIBYTE: usize = 1 << 20;
 
-/// A GPU kernel that copies a buffer, an element at each access.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub struct CopyCase {
-    pub element: Element,
-    pub load: Load,
-    pub store: Store,
-}
+/// The widest element, with plain policies.
+pub const WIDE_COPY: CopyKernel =
+    CopyKernel { element: Element::ALL[Element::ALL.len() - 1], load: Load::PLAIN, store: Store::PLAIN };
 
-impl CopyCase {
-    /// The widest element, with plain policies.
-    pub const PLAIN: Self =
-        Self { element: Element::ALL[Element::ALL.len() - 1], load: Load::PLAIN, store: Store::PLAIN };
-
-    /// Every element with plain policies, then each other load and store that a GPU has, on the widest element.
-    pub fn survey(device: &Device) -> Result<Vec<Self>> {
-        let loads = loads(device)?.into_iter().map(|load| Self { load, ..Self::PLAIN });
-        let stores = stores(device)?.into_iter().map(|store| Self { store, ..Self::PLAIN });
-        let elements = Element::ALL.into_iter().map(|element| Self { element, ..Self::PLAIN });
-        Ok(elements.chain(loads.chain(stores).filter(|&case| case != Self::PLAIN)).collect())
-    }
-}
-
-impl fmt::Display for CopyCase {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}, {} loads, {} stores", self.element.name, self.load, self.store)
-    }
+/// Every element with plain policies, then each other load and store that a GPU has, on the widest element.
+pub fn copy_survey(device: &Device) -> Result<Vec<CopyKernel>> {
+    let loads = loads(device)?.into_iter().map(|load| CopyKernel { load, ..WIDE_COPY });
+    let stores = stores(device)?.into_iter().map(|store| CopyKernel { store, ..WIDE_COPY });
+    let elements = Element::ALL.into_iter().map(|element| CopyKernel { element, ..WIDE_COPY });
+    Ok(elements.chain(loads.chain(stores).filter(|&case| case != WIDE_COPY)).collect())
 }
 
 /// What a copy measured.
 #[derive(Clone, Copy, Debug)]
 pub struct CopyRow {
     /// The kernel, or none for the plain copy of the driver or the C library.
-    pub case: Option<CopyCase>,
+    pub case: Option<CopyKernel>,
     /// The size of the buffer.
     pub bytes: usize,
     /// The time of one copy.
@@ -79,7 +61,7 @@ pub fn roofline(device: &Device) -> Result<CopyRow> {
 pub fn sweep_copies(
     device: &Device,
     bytes: usize,
-    cases: &[CopyCase],
+    cases: &[CopyKernel],
     mut done: impl FnMut(&CopyRow),
 ) -> Result<Vec<CopyRow>> {
     Error::require(
@@ -88,8 +70,7 @@ pub fn sweep_copies(
         bytes,
         "a positive number of MiB",
     )?;
-    for &CopyCase { load, store, .. } in cases {
-        require_gpu(device)?;
+    for &CopyKernel { load, store, .. } in cases {
         with_policies(device, Policies { links: None, spinors: Some(load), output: Some(store) }, || Ok(()))?;
     }
     device.require_memory(bytes.saturating_mul(2))?;
@@ -97,7 +78,11 @@ pub fn sweep_copies(
     let mut rows = vec![plain_copy(device, bytes).inspect(&mut done)?];
     if !cases.is_empty() {
         let mut copier = Copier::new(device, bytes)?;
-        for &case @ CopyCase { element, load, store } in cases {
+        // A buffer that is too long for a texture is refused before the long work.
+        for case in cases.iter().filter(|case| case.load == Load::Texture) {
+            copier.run(case.element, case.load, case.store)?;
+        }
+        for &case @ CopyKernel { element, load, store } in cases {
             let verified = copier.verify(element, load, store)?;
             let timing = time(device, || copier.run(element, load, store))?;
             let row = CopyRow { case: Some(case), bytes: copier.bytes(), timing, verified };

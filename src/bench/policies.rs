@@ -20,12 +20,15 @@ fn accepted<T: Copy>(device: &Device, mut all: Vec<T>, policies: impl Fn(T) -> P
     Ok(all)
 }
 
-pub fn require_gpu(device: &Device) -> Result<()> {
+fn require_gpu(device: &Device) -> Result<()> {
     Error::require(device.is_gpu(), "the device", device, "a GPU, to choose how memory is accessed")
 }
 
 /// Does `work` under some policies, and then returns the device to its default ones.
 pub fn with_policies<T>(device: &Device, policies: Policies, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    if policies != Policies::default() {
+        require_gpu(device)?;
+    }
     device.set_policies(policies)?;
     let result = work();
     let restored = device.set_policies(Policies::default());

@@ -31,7 +31,9 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::Parameter { .. } | Error::Geometry(GeometryError::Outside { .. }) => Status::Usage,
+            Error::Parameter { .. } | Error::Policy(_) | Error::Geometry(GeometryError::Outside { .. }) => {
+                Status::Usage
+            }
             _ => Status::Other,
         };
         Self { status, message: error.to_string() }

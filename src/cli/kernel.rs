@@ -76,13 +76,15 @@ impl Kernel {
             axpy: false,
         };
         let recording = hop.recording(self.dims, link_format, self.format, self.rhs as usize)?;
-        let source = recording.source(&Schedule::heuristic(&recording, Card::H100).with(policies));
+        let source =
+            recording.source(&Schedule::heuristic(&recording, Card { architecture, ..Card::H100 }).with(policies));
 
         let (log, note) = match Nvrtc::find(ANY_DRIVER, architecture) {
             Ok(nvrtc) => (nvrtc.compile(&source.text, architecture)?.log, None),
-            Err(Error::GpuUnusable { cause, remedy }) => {
-                (String::new(), Some(format!("No registers or spills are known: {cause}. {remedy}.")))
-            }
+            Err(Error::GpuUnusable { cause, remedy }) => (
+                String::new(),
+                Some(format!("No registers or spills are known: {cause}. {remedy}, or give this source to nvcc.")),
+            ),
             Err(error) => return Err(error),
         };
         let [registers, stores, loads] =

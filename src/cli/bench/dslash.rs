@@ -66,9 +66,7 @@ impl Sweep {
     pub fn run(self, device: DeviceChoice) -> Result<Output, Failure> {
         let (files, device) = (self.files.check()?, device.open()?);
         let (cases, policies) = (self.cases(&device)?, self.policies(&device)?);
-        if self.tune {
-            device.set_tuning(true);
-        }
+        device.set_tuning(self.tune);
         let bar = output::bar(cases.len() * policies.len(), "making the fields");
         let rows = bench::sweep_dslash(&device, &cases, &policies, |row| {
             bar.set_message(row.case.to_string());
@@ -166,7 +164,7 @@ fn plot(device: &Device, rows: &[DslashRow], roofline: f64) -> Plot {
     let roof = [low / 2.0, high * 2.0].map(|x| [x, x * roofline / 1e9]);
     plot.line(&format!("roofline, {:.0} GB/s", roofline / 1e9), roof);
     for row in rows {
-        plot.dots(&format!("{}, {}", row.case.format, row.case.compression), [[intensity(row), row.gflops()]]);
+        plot.dots(row.case.format.name(), [[intensity(row), row.gflops()]]);
     }
     plot
 }

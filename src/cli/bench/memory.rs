@@ -11,8 +11,8 @@ use crate::{
 use itertools::iproduct;
 use quarkstream::{
     Device, Result,
-    bench::{self, CopyCase, CopyRow},
-    kernels::cuda::{Element, Load, Store},
+    bench::{self, CopyRow, WIDE_COPY},
+    kernels::cuda::{CopyKernel, Element, Load, Store},
 };
 use serde_json::json;
 
@@ -64,17 +64,19 @@ impl Sweep {
         ))
     }
 
-    fn cases(&self, device: &Device) -> Result<Vec<CopyCase>> {
+    fn cases(&self, device: &Device) -> Result<Vec<CopyKernel>> {
         fn or<T>(choices: Vec<T>, default: T) -> Vec<T> {
             if choices.is_empty() { vec![default] } else { choices }
         }
         if self.element.is_empty() && self.load.is_empty() && self.store.is_empty() {
-            return if device.is_gpu() { CopyCase::survey(device) } else { Ok(Vec::new()) };
+            return if device.is_gpu() { bench::copy_survey(device) } else { Ok(Vec::new()) };
         }
-        let elements = or(options::expand(&self.element, || Ok(Element::ALL.to_vec()))?, CopyCase::PLAIN.element);
+        let elements = or(options::expand(&self.element, || Ok(Element::ALL.to_vec()))?, WIDE_COPY.element);
         let loads = or(options::expand(&self.load, || bench::loads(device))?, Load::PLAIN);
         let stores = or(options::expand(&self.store, || bench::stores(device))?, Store::PLAIN);
-        Ok(iproduct!(elements, loads, stores).map(|(element, load, store)| CopyCase { element, load, store }).collect())
+        Ok(iproduct!(elements, loads, stores)
+            .map(|(element, load, store)| CopyKernel { element, load, store })
+            .collect())
     }
 }
 
@@ -105,7 +107,7 @@ fn sheet<'a>(device: &Device, rows: &'a [CopyRow], roofline: f64) -> Sheet<'a, C
 
 fn plot(device: &Device, rows: &[CopyRow], roofline: f64) -> Plot {
     let mut plot = Plot::new(format!("Copies on {device}"), Axis::Linear("bytes an access"), Axis::Linear("GB/s"));
-    plot.line("memcpy", [0, CopyCase::PLAIN.element.bytes].map(|bytes| [bytes as f64, roofline / 1e9]));
+    plot.line("memcpy", [0, WIDE_COPY.element.bytes].map(|bytes| [bytes as f64, roofline / 1e9]));
     for row in rows {
         let Some(case) = row.case else { continue };
         let name = match (case.load, case.store) {
