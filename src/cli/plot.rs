@@ -7,7 +7,7 @@ use plotters::{
 use std::{io, ops::Range};
 
 const SIZE: (u32, u32) = (1100, 640);
-const LEGEND_WIDTH: u32 = 300;
+const LEGEND_WIDTH: u32 = 240;
 const FONT: &str = "sans-serif";
 
 /// An axis and its label. It spans the points, and if linear zero too.
