@@ -1,101 +1,206 @@
-//! 16-bit fixed point.
+//! Fixed point of any width.
 //!
-//! An integer q in [−32767, 32767] is stored as q + 2¹⁵. Adding 2²³ + 2¹⁵ to a float rounds it to an integer and
-//! leaves exactly those bits at the bottom of its mantissa, and putting them back there undoes it. So neither direction
-//! needs a conversion instruction, which a GPU runs at an eighth of the rate of an addition.
+//! In 16 bits, an integer q in [−32767, 32767] is stored as q + 2¹⁵. Adding 2²³ + 2¹⁵ to an f32 rounds it to an integer
+//! and leaves exactly those bits at the bottom of its mantissa, and putting them back there undoes it. So neither
+//! direction needs a conversion instruction, which a GPU runs at an eighth of the rate of an addition.
 
-use super::Format;
-use crate::lane::{Lane, Word};
+use super::{Format, Mantissa, Reals, Rounding, bit_fields};
+use crate::{
+    lane::{Lane, Word},
+    unroll,
+};
 
-const LARGEST: f64 = 32767.0;
-const BIAS: f64 = (1 << 23 | 1 << 15) as f64;
-const TWO_TO_THE_23: u32 = 0x4b00_0000;
+/// Makes a type a [`Format`]: integers packed end to end, then one word for the norm that multiplies them.
+///
+/// A record that holds a NaN or an infinity has no finite real afterwards.
+pub trait FixedPoint: Copy + 'static {
+    /// See [`Format::NAME`].
+    const NAME: &'static str;
 
-/// Rounds `pair * factor` to integers and stores both in one word.
-#[inline(always)]
-fn pack<W: Word>(pair: [W::F32; 2], factor: W::F32) -> W {
-    let bias = factor.literal(BIAS);
-    W::from_f32(pair[0].mul_add(factor, bias)).pick_bytes(W::from_f32(pair[1].mul_add(factor, bias)), 0x5410)
-}
+    /// The width of an integer: from 2 bits to 21 in f32, and to 31 in f64.
+    const BITS: u32;
 
-/// The two integers in a word, each plus [`BIAS`].
-#[inline(always)]
-fn unpack<W: Word>(word: W) -> [W::F32; 2] {
-    let exponent = word.bits(TWO_TO_THE_23);
-    [word.pick_bytes(exponent, 0x7610).to_f32(), word.pick_bytes(exponent, 0x7632).to_f32()]
+    /// See [`Format::VECTOR_WORDS`].
+    const VECTOR_WORDS: usize = 4;
+
+    /// See [`Format::Real`].
+    type Float: Mantissa;
 }
 
 /// 16-bit fixed point with one f32 norm a site: 52 bytes a spinor.
-///
-/// Sites whose reals are all below 10⁻³⁰ keep an absolute error of 10⁻³⁰ [`EPSILON`](Format::EPSILON). A site that
-/// holds a NaN or an infinity has no finite real afterwards.
 #[derive(Clone, Copy, Debug)]
 pub struct Short4;
 
-impl Format for Short4 {
+impl FixedPoint for Short4 {
     const NAME: &'static str = "short4";
-    const EPSILON: f64 = 0.51 / LARGEST;
-    type Real = f32;
-    type Links = UnitShort4;
+    const BITS: u32 = 16;
+    type Float = f32;
+}
+
+/// The words of [`Short4`], moved 4 bytes at a time.
+#[derive(Clone, Copy, Debug)]
+pub struct Short2;
+
+impl FixedPoint for Short2 {
+    const NAME: &'static str = "short2";
+    const BITS: u32 = 16;
+    const VECTOR_WORDS: usize = 1;
+    type Float = f32;
+}
+
+/// 8-bit fixed point with one f32 norm a site: 28 bytes a spinor.
+#[derive(Clone, Copy, Debug)]
+pub struct Char4;
+
+impl FixedPoint for Char4 {
+    const NAME: &'static str = "char4";
+    const BITS: u32 = 8;
+    type Float = f32;
+}
+
+/// 20-bit fixed point with one f32 norm a site: 64 bytes a spinor.
+#[derive(Clone, Copy, Debug)]
+pub struct Fixed20;
+
+impl FixedPoint for Fixed20 {
+    const NAME: &'static str = "fixed20";
+    const BITS: u32 = 20;
+    type Float = f32;
+}
+
+/// 30-bit fixed point with one norm a site, computed with in f64: 96 bytes a spinor.
+#[derive(Clone, Copy, Debug)]
+pub struct Fixed30;
+
+impl FixedPoint for Fixed30 {
+    const NAME: &'static str = "fixed30";
+    const BITS: u32 = 30;
+    type Float = f64;
+}
+
+impl<F: FixedPoint> Format for F {
+    const NAME: &'static str = <F as FixedPoint>::NAME;
+    const EPSILON: f64 = Unit::<F>::EPSILON;
+    const RANGE: (f64, f64) = F::Float::NORM_RANGE;
+    const VECTOR_WORDS: usize = <F as FixedPoint>::VECTOR_WORDS;
+    type Real = F::Float;
+    type Links = Unit<F>;
 
     fn words(reals: usize) -> usize {
-        reals / 2 + 1
+        Unit::<F>::words(reals) + 1
     }
 
     #[inline(always)]
-    fn encode<W: Word>(reals: &[W::F32], words: &mut [W]) {
+    fn encode<W: Word>(reals: &[Reals<F, W>], words: &mut [W], rounding: &mut Rounding<W>) {
         // Starting above zero keeps the division finite.
-        let mut largest = reals[0].literal(1e-30);
+        let mut largest = reals[0].literal(Self::RANGE.0);
         for real in reals {
             largest = largest.max(real.abs());
         }
-        let factor = largest.literal(LARGEST) / largest;
-        for (word, &pair) in words.iter_mut().zip(reals.as_chunks().0) {
-            *word = pack(pair, factor);
-        }
-        words[reals.len() / 2] = W::from_f32(largest * largest.literal(1.0 / LARGEST));
+        let (norm, factor) = F::Float::norm::<W>(largest, Unit::<F>::LARGEST);
+        Unit::<F>::pack(reals, F::Float::from_norm(norm), factor, words, rounding);
+        words[Unit::<F>::words(reals.len())] = norm;
     }
 
     #[inline(always)]
-    fn decode<W: Word>(words: &[W], reals: &mut [W::F32]) -> Option<W::F32> {
-        let norm = words[reals.len() / 2].to_f32();
-        for (pair, &word) in reals.as_chunks_mut().0.iter_mut().zip(words) {
-            let [re, im] = unpack(word);
-            *pair = [re - re.literal(BIAS), im - im.literal(BIAS)];
+    fn decode<W: Word>(words: &[W], reals: &mut [Reals<F, W>]) -> Option<Reals<F, W>> {
+        let norm = F::Float::from_norm(words[Unit::<F>::words(reals.len())]);
+        let bias = norm.literal(Unit::<F>::BIAS);
+        for (index, pair) in reals.as_chunks_mut().0.iter_mut().enumerate() {
+            *pair = unroll!(part in [0, 1] => Unit::<F>::biased_integer(words, 2 * index + part) - bias);
         }
         Some(norm)
     }
 }
 
-/// 16-bit fixed point on [−1, 1], with no norm: how [`Short4`] stores links. Other values come back wrong.
+/// The integers of `F` on [−1, 1], with no norm: how `F` stores links. Other values come back wrong.
+///
+/// Its error is absolute, so its [`RANGE`](Format::RANGE) is from 1 to 1.
 #[derive(Clone, Copy, Debug)]
-pub struct UnitShort4;
+pub struct Unit<F>(pub F);
 
-impl Format for UnitShort4 {
-    const NAME: &'static str = Short4::NAME;
-    const EPSILON: f64 = Short4::EPSILON;
-    type Real = f32;
-    type Links = Self;
+impl<F: FixedPoint> Unit<F> {
+    /// What is stored for zero.
+    const OFFSET: f64 = {
+        assert!(2 <= F::BITS && F::BITS < 32 && F::BITS + 2 <= F::Float::FRACTION_BITS, "unsupported integer width");
+        (1u32 << (F::BITS - 1)) as f64
+    };
+    const LARGEST: f64 = Self::OFFSET - 1.0;
+    const FIRST_INTEGER: f64 = (1u64 << F::Float::FRACTION_BITS) as f64;
+    const BIAS: f64 = Self::FIRST_INTEGER + Self::OFFSET;
 
-    fn words(reals: usize) -> usize {
-        reals / 2
-    }
+    /// Nearly 1 / `LARGEST`, in so few digits that its product with the bias is exact.
+    const STEP: f64 = (Self::OFFSET + 1.0) / (Self::OFFSET * Self::OFFSET);
 
+    /// Stores each real as a multiple of `step`, whose reciprocal is `factor`.
     #[inline(always)]
-    fn encode<W: Word>(reals: &[W::F32], words: &mut [W]) {
-        for (word, &pair) in words.iter_mut().zip(reals.as_chunks().0) {
-            *word = pack(pair, reals[0].literal(LARGEST));
+    fn pack<W: Word>(
+        reals: &[Reals<F, W>],
+        step: Reals<F, W>,
+        factor: Reals<F, W>,
+        words: &mut [W],
+        rounding: &mut Rounding<W>,
+    ) {
+        // Going by pairs makes the places of 16-bit fields constants, even if the loop is not unrolled.
+        for (index, pair) in reals.as_chunks::<2>().0.iter().enumerate() {
+            let [re, im] = unroll!(part in [0, 1] => Self::round(pair[part], step, factor, rounding));
+            bit_fields::write(words, 2 * index, F::BITS, F::Float::low_word(re));
+            bit_fields::write(words, 2 * index + 1, F::BITS, F::Float::low_word(im));
         }
     }
 
+    /// The number of steps in `real`, plus the bias.
     #[inline(always)]
-    fn decode<W: Word>(words: &[W], reals: &mut [W::F32]) -> Option<W::F32> {
-        // 1/32767 as an f32. Its product with the bias is exact too, so one multiply-add removes the bias and scales.
-        const STEP: f64 = 32769.0 / (1 << 30) as f64;
-        for (pair, &word) in reals.as_chunks_mut().0.iter_mut().zip(words) {
-            let [re, im] = unpack(word);
-            let (step, offset) = (re.literal(STEP), re.literal(-BIAS * STEP));
-            *pair = [re.mul_add(step, offset), im.mul_add(step, offset)];
+    fn round<W: Word>(
+        real: Reals<F, W>,
+        step: Reals<F, W>,
+        factor: Reals<F, W>,
+        rounding: &mut Rounding<W>,
+    ) -> Reals<F, W> {
+        let bias = real.literal(Self::BIAS);
+        let nearest = real.mul_add(factor, bias);
+        let Some(noise) = rounding.noise::<F::Float>() else { return nearest };
+
+        // Measured from what a decode gives, the remainder of a representable real is exactly zero.
+        let remainder = real - (nearest - bias) * step;
+        let random = nearest + remainder.mul_add(factor, noise);
+        // The norm is rounded, so the largest real can lie a hair beyond the last integer.
+        (random - bias).abs().if_less(real.literal(Self::OFFSET), random, nearest)
+    }
+
+    /// Integer number `index` of a record, plus the bias.
+    #[inline(always)]
+    fn biased_integer<W: Word>(words: &[W], index: usize) -> Reals<F, W> {
+        F::Float::from_low_word(bit_fields::read(words, index, F::BITS, F::Float::INTEGER_BACKGROUND))
+    }
+}
+
+impl<F: FixedPoint> Format for Unit<F> {
+    const NAME: &'static str = <F as FixedPoint>::NAME;
+    // Half a step, and room for the roundings of the norm, of its reciprocal and of the product with it.
+    const EPSILON: f64 = (0.51 / Self::LARGEST).max(0.5 / Self::LARGEST + 1.6 / Self::FIRST_INTEGER);
+    const RANGE: (f64, f64) = (1.0, 1.0);
+    const VECTOR_WORDS: usize = <F as FixedPoint>::VECTOR_WORDS;
+    type Real = F::Float;
+    type Links = Self;
+
+    fn words(reals: usize) -> usize {
+        (reals * F::BITS as usize).div_ceil(32)
+    }
+
+    #[inline(always)]
+    fn encode<W: Word>(reals: &[Reals<F, W>], words: &mut [W], rounding: &mut Rounding<W>) {
+        Self::pack(reals, reals[0].literal(Self::STEP), reals[0].literal(1.0 / Self::STEP), words, rounding);
+    }
+
+    #[inline(always)]
+    fn decode<W: Word>(words: &[W], reals: &mut [Reals<F, W>]) -> Option<Reals<F, W>> {
+        for (index, pair) in reals.as_chunks_mut().0.iter_mut().enumerate() {
+            *pair = unroll!(part in [0, 1] => {
+                // One multiply-add both removes the bias and scales.
+                let biased = Self::biased_integer(words, 2 * index + part);
+                biased.mul_add(biased.literal(Self::STEP), biased.literal(-Self::BIAS * Self::STEP))
+            });
         }
         None
     }

@@ -1,6 +1,6 @@
 //! IEEE floating point, stored as it is.
 
-use super::Format;
+use super::{Format, Rounding};
 use crate::lane::Word;
 
 /// f64, two to a 16-byte vector.
@@ -18,7 +18,7 @@ impl Format for Double2 {
     }
 
     #[inline(always)]
-    fn encode<W: Word>(reals: &[W::F64], words: &mut [W]) {
+    fn encode<W: Word>(reals: &[W::F64], words: &mut [W], _: &mut Rounding<W>) {
         for (halves, &real) in words.as_chunks_mut().0.iter_mut().zip(reals) {
             *halves = W::from_f64(real);
         }
@@ -48,7 +48,7 @@ impl Format for Float4 {
     }
 
     #[inline(always)]
-    fn encode<W: Word>(reals: &[W::F32], words: &mut [W]) {
+    fn encode<W: Word>(reals: &[W::F32], words: &mut [W], _: &mut Rounding<W>) {
         for (word, &real) in words.iter_mut().zip(reals) {
             *word = W::from_f32(real);
         }
@@ -60,5 +60,31 @@ impl Format for Float4 {
             *real = word.to_f32();
         }
         None
+    }
+}
+
+/// f32, two to an 8-byte vector.
+#[derive(Clone, Copy, Debug)]
+pub struct Float2;
+
+impl Format for Float2 {
+    const NAME: &'static str = "float2";
+    const EPSILON: f64 = Float4::EPSILON;
+    const VECTOR_WORDS: usize = 2;
+    type Real = f32;
+    type Links = Self;
+
+    fn words(reals: usize) -> usize {
+        Float4::words(reals)
+    }
+
+    #[inline(always)]
+    fn encode<W: Word>(reals: &[W::F32], words: &mut [W], rounding: &mut Rounding<W>) {
+        Float4::encode(reals, words, rounding);
+    }
+
+    #[inline(always)]
+    fn decode<W: Word>(words: &[W], reals: &mut [W::F32]) -> Option<W::F32> {
+        Float4::decode(words, reals)
     }
 }

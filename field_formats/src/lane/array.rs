@@ -1,7 +1,8 @@
 //! Lanes as plain arrays: the host's instance of the number formats.
 
-use super::{Lane, Word};
+use super::{Lane, Precision, Real, Word};
 use bytemuck::{Pod, Zeroable};
+use half::f16;
 use std::{array::from_fn, ops};
 
 /// One number at each of `N` sites. The compiler vectorises the short loops behind its operations.
@@ -72,6 +73,11 @@ macro_rules! real_lanes {
             }
 
             #[inline(always)]
+            fn precision(self) -> Precision {
+                $real::PRECISION
+            }
+
+            #[inline(always)]
             fn mul_add(self, factor: Self, term: Self) -> Self {
                 Self(from_fn(|i| self.0[i].mul_add(factor.0[i], term.0[i])))
             }
@@ -110,6 +116,22 @@ impl<const N: usize> Word for Lanes<u32, N> {
     }
 
     #[inline(always)]
+    fn wrapping_add(self, other: Self) -> Self {
+        self.zip(other, u32::wrapping_add)
+    }
+
+    #[inline(always)]
+    fn wrapping_mul(self, other: Self) -> Self {
+        self.zip(other, u32::wrapping_mul)
+    }
+
+    #[inline(always)]
+    fn funnel_right(self, high: Self, bits: u32) -> Self {
+        // Two shifts, because one by 32 would overflow when `bits` is zero.
+        self >> bits | high << 1 << (31 - bits)
+    }
+
+    #[inline(always)]
     fn pick_bytes(self, other: Self, selector: u16) -> Self {
         let mut picked = self.bits(0);
         for byte in 0..4 {
@@ -118,6 +140,18 @@ impl<const N: usize> Word for Lanes<u32, N> {
             picked = picked | (source >> (8 * (from % 4)) & self.bits(0xff)) << (8 * byte);
         }
         picked
+    }
+
+    #[inline(always)]
+    fn to_halves(self) -> [Self::F32; 2] {
+        let widen = |word: u32| f16::from_bits(word as u16).to_f32();
+        [self.map(widen), (self >> 16).map(widen)]
+    }
+
+    #[inline(always)]
+    fn from_halves([low, high]: [Self::F32; 2]) -> Self {
+        let narrow = |real: f32| u32::from(f16::from_f32(real).to_bits());
+        low.map(narrow) | high.map(narrow) << 16
     }
 
     #[inline(always)]

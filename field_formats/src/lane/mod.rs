@@ -15,6 +15,9 @@ pub trait Lane:
     /// `value`, rounded to this lane's type. `self` only tells where it will be used.
     fn literal(self, value: f64) -> Self;
 
+    /// The width of this lane's arithmetic, for iterations that stop when they reach it.
+    fn precision(self) -> Precision;
+
     /// `self * factor + term`, fused.
     fn mul_add(self, factor: Self, term: Self) -> Self;
 
@@ -48,9 +51,24 @@ pub trait Word:
     /// The word `value`. `self` only tells where it will be used.
     fn bits(self, value: u32) -> Self;
 
+    /// The sum, modulo 2³².
+    fn wrapping_add(self, other: Self) -> Self;
+
+    /// The product, modulo 2³².
+    fn wrapping_mul(self, other: Self) -> Self;
+
+    /// The low word of the 64 bits `high:self` after a shift to the right by less than 32 `bits`.
+    fn funnel_right(self, high: Self, bits: u32) -> Self;
+
     /// Picks four of the eight bytes of `self` (0 to 3) and `other` (4 to 7), one for each hexadecimal digit of
     /// `selector`, least significant first. One instruction on a GPU.
     fn pick_bytes(self, other: Self, selector: u16) -> Self;
+
+    /// The two IEEE fp16 numbers in this word, low half first.
+    fn to_halves(self) -> [Self::F32; 2];
+
+    /// Rounds two reals to IEEE fp16, to nearest with ties to even. The first goes in the low half.
+    fn from_halves(reals: [Self::F32; 2]) -> Self;
 
     /// The f32 with these bits.
     fn to_f32(self) -> Self::F32;
