@@ -1,6 +1,9 @@
 //! Link compression: which reals of a 3×3 matrix are stored, and how the rest come back.
 
+mod rows8;
+
 use crate::{complex::Complex, lane::Lane, unroll};
+pub use rows8::Rows8;
 use std::fmt;
 
 /// A 3×3 matrix over a lane, indexed `[row][column]`.
@@ -13,6 +16,8 @@ pub enum Compression {
     Rows18,
     /// See [`Rows12`].
     Rows12,
+    /// See [`Rows8`].
+    Rows8,
 }
 
 /// All three rows. Holds any matrix.
@@ -35,15 +40,22 @@ impl From<Rows12> for Compression {
     }
 }
 
+impl From<Rows8> for Compression {
+    fn from(_: Rows8) -> Self {
+        Self::Rows8
+    }
+}
+
 impl Compression {
     /// Every choice, widest first.
-    pub const ALL: [Self; 2] = [Self::Rows18, Self::Rows12];
+    pub const ALL: [Self; 3] = [Self::Rows18, Self::Rows12, Self::Rows8];
 
     /// The number of reals stored.
     pub const fn reals(self) -> usize {
         match self {
             Self::Rows18 => 18,
             Self::Rows12 => 12,
+            Self::Rows8 => 8,
         }
     }
 }
@@ -66,6 +78,16 @@ fn first_rows<L: Lane, const N: usize>(link: &Matrix<L>) -> [L; N] {
         link[entry / 3][entry % 3].put(&mut reals, entry);
     }
     reals
+}
+
+/// The SU(3) matrix whose first rows are `a` and `b`.
+#[inline(always)]
+fn with_third_row<L: Lane>(a: [Complex<L>; 3], b: [Complex<L>; 3]) -> Matrix<L> {
+    let c = unroll!(k in [0, 1, 2] => {
+        let (i, j) = ((k + 1) % 3, (k + 2) % 3);
+        a[i].mul_add(b[j], -a[j] * b[i]).conj()
+    });
+    [a, b, c]
 }
 
 impl Rows18 {
@@ -92,11 +114,6 @@ impl Rows12 {
     /// The link that the reals stand for: its third row is the conjugate of the cross product of the first two.
     #[inline(always)]
     pub fn expand<L: Lane>(reals: &[L; 12]) -> Matrix<L> {
-        let (a, b) = (row(reals, 0), row(reals, 1));
-        let c = unroll!(k in [0, 1, 2] => {
-            let (i, j) = ((k + 1) % 3, (k + 2) % 3);
-            a[i].mul_add(b[j], -a[j] * b[i]).conj()
-        });
-        [a, b, c]
+        with_third_row(row(reals, 0), row(reals, 1))
     }
 }
