@@ -33,9 +33,9 @@ pub use error::{Error, Result};
 pub use field::{Field, GaugeField, SpinorField};
 pub use field_formats::{
     self,
-    compression::{Compression, Rows12, Rows18},
+    compression::{Compression, Rows8, Rows12, Rows18},
     files,
-    format::{Double2, Float4, Format, Short4},
+    format::{Bfloat8, Char4, Double2, Fixed20, Fixed30, Float2, Float4, Format, Half8, Short2, Short4, Stochastic},
     geometry::{Coordinates, Dims, Lattice, Parity, Sites},
     host::{HostGauge, Link, Spinor},
 };

@@ -16,7 +16,7 @@ mod program;
 pub mod spinor;
 pub mod wilson;
 
-pub use any_format::{AnyFormat, FormatChoice};
+pub use any_format::{AnyFormat, FormatChoice, UnknownFormat};
 pub use kernel::{Access, Kernel, Kind, ProgramError, Shape, Signature, Usage};
 pub use program::{Column, Input, Output, Program, Reduction, Site, Slot};
 

@@ -2,7 +2,7 @@
 
 use crate::{Input, Kernel, Output, Program, Reduction, Site, Slot};
 use field_formats::{
-    compression::{Compression, Matrix, Rows12, Rows18},
+    compression::{Compression, Matrix, Rows8, Rows12, Rows18},
     geometry::{Shift, Step},
     lane::Lane,
     unroll,
@@ -19,6 +19,7 @@ impl Links {
         match self.1 {
             Compression::Rows18 => Rows18::expand(&site.read(self.0, axis, at)),
             Compression::Rows12 => Rows12::expand(&site.read(self.0, axis, at)),
+            Compression::Rows8 => Rows8::expand(&site.read(self.0, axis, at)),
         }
     }
 
@@ -52,6 +53,7 @@ impl Program for Repack {
             match self.to {
                 Compression::Rows18 => site.write(Output(0), axis, Rows18::compress(&link)),
                 Compression::Rows12 => site.write(Output(0), axis, Rows12::compress(&link)),
+                Compression::Rows8 => site.write(Output(0), axis, Rows8::compress(&link)),
             }
         }
     }

@@ -22,6 +22,7 @@ pub type Record = [f64; MAX_REALS];
 
 /// Where the words of a field lie on one kind of device. A *plane* is one parity of one component of one column.
 pub struct Packing {
+    lattice: Lattice,
     shape: Shape,
     order: Box<dyn SiteOrder>,
     interleave: Interleave,
@@ -30,12 +31,12 @@ pub struct Packing {
 impl Packing {
     /// The CPU's layout.
     pub fn cpu(lattice: Lattice, shape: Shape) -> Self {
-        Self { shape, order: Box::new(Orbits::new(lattice)), interleave: cpu::interleave(shape) }
+        Self { lattice, shape, order: Box::new(Orbits::new(lattice)), interleave: cpu::interleave(shape) }
     }
 
     /// A GPU's layout.
     pub fn gpu(lattice: Lattice, shape: Shape) -> Self {
-        Self { shape, order: Box::new(Warps(lattice)), interleave: cuda::interleave(shape) }
+        Self { lattice, shape, order: Box::new(Warps(lattice)), interleave: cuda::interleave(shape) }
     }
 
     /// The lanes in a block.
@@ -59,26 +60,28 @@ impl Packing {
     }
 
     /// Encodes `record(site)` at every site of consecutive blocks, starting with `first_block`, in parallel.
+    /// Stochastic rounding draws from `key`.
     pub fn pack(
         &self,
         words: &mut [u32],
         parity: Parity,
         first_block: usize,
+        key: u32,
         record: &(dyn Fn(Coordinates) -> Record + Sync),
     ) {
         let scratch = || vec![Words::zeroed(); self.interleave.words];
         let blocks = words.par_chunks_mut(self.block_words()).with_min_len(8).enumerate();
         blocks.for_each_init(scratch, |encoded, (block, words)| {
             for first in (0..self.interleave.lanes).step_by(GROUP) {
-                let mut reals = [Doubles::zeroed(); MAX_REALS];
+                let (mut reals, mut sites) = ([Doubles::zeroed(); MAX_REALS], Words::zeroed());
                 for lane in 0..GROUP {
-                    if let Some(site) =
-                        self.order.site(parity, Place { block: first_block + block, lane: first + lane })
-                    {
+                    let place = Place { block: first_block + block, lane: first + lane };
+                    if let Some(site) = self.order.site(parity, place) {
                         reals.iter_mut().zip(record(site)).for_each(|(reals, real)| reals.0[lane] = real);
+                        sites.0[lane] = self.lattice.index(site) as u32;
                     }
                 }
-                self.shape.format.encode(&reals[..self.shape.kind.reals()], encoded);
+                self.shape.format.encode(&reals[..self.shape.kind.reals()], encoded, key, || sites);
                 self.for_each_word(first, |word, lane, offset| words[offset] = encoded[word].0[lane]);
             }
         });

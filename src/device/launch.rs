@@ -84,6 +84,7 @@ impl<'a> Launch<'a> {
             Backend::Gpu(gpu) => unsafe { self.run_on_gpu((&device, gpu), &prepared, sites, inputs, outputs) },
             Backend::Cpu(pool) => {
                 let mut scalars = self.scalars.map(Scalars::buffer);
+                let keys: Vec<u32> = outputs.iter_mut().map(|field| field.next_key()).collect();
                 let operands = cpu::Operands {
                     sites,
                     inputs: inputs
@@ -95,6 +96,7 @@ impl<'a> Launch<'a> {
                         .map(|field| field.buffers_mut().map(|b| b.map_or(&mut [][..], Buffer::host_mut)))
                         .collect(),
                     constants: self.constants,
+ keys: &keys,
                     scalars: scalars.as_mut().map_or(&mut [], |buffer| bytemuck::cast_slice_mut(buffer.host_mut())),
                 };
                 pool.install(|| cpu::run(&key.0, &key.1, usage, operands));
@@ -131,6 +133,7 @@ impl<'a> Launch<'a> {
                 *handle = buffer.map_or(Ok(0), |buffer| buffer.texture(texel_bytes))?;
             }
         }
+        arguments.keys.iter_mut().zip(outputs).for_each(|(key, field)| *key = field.next_key());
         arguments.constants.iter_mut().zip(self.constants).for_each(|(to, &from)| *to = from);
 
         // SAFETY: the caller vouches for the arguments.

@@ -22,6 +22,8 @@ pub struct Field {
     shape: Shape,
     /// Even, then odd.
     buffers: [Option<Buffer>; 2],
+    /// Counts writes, so that each is rounded with other noise.
+    noise: u64,
 }
 
 impl Field {
@@ -39,6 +41,7 @@ impl Field {
             sites,
             shape,
             buffers: [buffer(Parity::Even)?, buffer(Parity::Odd)?],
+ noise: 0,
         })
     }
 
@@ -70,6 +73,12 @@ impl Field {
     /// What a kernel must know of the field.
     pub fn shape(&self) -> Shape {
         self.shape
+    }
+
+    /// The key for the stochastic rounding of one write.
+    pub(crate) fn next_key(&mut self) -> u32 {
+        self.noise = self.noise.wrapping_add(1);
+        rand_philox::splitmix64(self.noise) as u32
     }
 
     pub(crate) fn buffers(&self) -> [Option<&Buffer>; 2] {
@@ -111,12 +120,13 @@ impl Field {
 
     /// Stores `record(plane, site)` everywhere. A plane is one component of one column.
     fn fill(&mut self, record: &(dyn Fn(usize, Coordinates) -> Record + Sync)) -> Result<()> {
-        let (packing, mut staging) = (self.packing(), Vec::new());
+        let (packing, mut staging, key) = (self.packing(), Vec::new(), self.next_key());
         let (planes, words) = (self.shape.columns * self.shape.kind.components(), packing.plane_words());
         for (buffer, parity) in self.buffers.iter_mut().zip(Parity::BOTH) {
             let Some(buffer) = buffer else { continue };
             for plane in 0..planes {
-                let pack = |words: &mut [u32]| packing.pack(words, parity, 0, &|site| record(plane, site));
+                let key = key.wrapping_add(plane as u32);
+                let pack = |words: &mut [u32]| packing.pack(words, parity, 0, key, &|site| record(plane, site));
                 buffer.write(plane * words..(plane + 1) * words, &mut staging, pack)?;
             }
         }
@@ -125,10 +135,10 @@ impl Field {
 
     /// Stores `record` at one site of a plane, and zeros at the other sites of its block.
     fn fill_block(&mut self, plane: usize, site: Coordinates, record: Record) -> Result<()> {
-        let (packing, parity) = (self.packing(), Parity::of(site));
+        let (packing, parity, key) = (self.packing(), Parity::of(site), self.next_key());
         let (block, words) = (packing.place(site).block, self.block_words(&packing, plane, site)?);
         let only_here = |other| if other == site { record } else { Record::default() };
-        let pack = |words: &mut [u32]| packing.pack(words, parity, block, &only_here);
+        let pack = |words: &mut [u32]| packing.pack(words, parity, block, key, &only_here);
         self.buffers[parity as usize].as_mut().map_or(Ok(()), |buffer| buffer.write(words, &mut Vec::new(), pack))
     }
 

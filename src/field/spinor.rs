@@ -36,6 +36,12 @@ impl<F: FormatChoice> SpinorField<F> {
         Ok(Self::wrap(Field::zeros(device, lattice, sites, shape)?))
     }
 
+    /// Restarts the noise of a format with stochastic rounding. That noise depends only on the seed, which starts as
+    /// zero, and on the writes since, the column and the site.
+    pub fn seed_rounding(&mut self, seed: u64) {
+        self.0.noise = seed.rotate_left(32);
+    }
+
     /// Uploads `value(column, site)`, which is called from many threads.
     pub fn fill(&mut self, value: impl Fn(usize, Coordinates) -> Spinor + Sync) -> Result<()> {
         self.0.fill(&|column, site| cast(basis::to_stored(&value(column, site))))

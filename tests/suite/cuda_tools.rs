@@ -131,7 +131,7 @@ impl Packed {
         let buffers = Parity::BOTH.map(|parity| {
             let mut buffer = vec![0u128; packing.plane_words() / 4 * shape.columns * shape.kind.components()];
             for (plane, words) in bytemuck::cast_slice_mut(&mut buffer).chunks_mut(packing.plane_words()).enumerate() {
-                packing.pack(words, parity, 0, &|site| record(plane, site));
+                packing.pack(words, parity, 0, 0, &|site| record(plane, site));
             }
             buffer
         });

@@ -32,6 +32,7 @@ inline u32 __byte_perm(u32 a, u32 b, u32 selector) {
   for (int i = 0; i < 4; i++) picked |= u32((u64(b) << 32 | a) >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
   return picked;
 }
+inline u32 __funnelshift_r(u32 low, u32 high, u32 bits) { return (u64(high) << 32 | low) >> bits; }
 template <class T> T max_or_nan(T a, T b) { return a > b || a != a ? a : b; }
 inline void await_earlier_kernels() {}
 

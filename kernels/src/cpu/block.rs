@@ -156,7 +156,10 @@ impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
             vector.0.store_slice(&mut real.0);
         }
         if !codec.in_place {
-            codec.pack(&self.scratch, record);
+            let (job, first) = (self.task.job, self.first);
+            let key = job.keys[output.0].wrapping_add((piece - job.first_pieces[output.0]) as u32);
+            let site = |lane| job.signature.lattice.index(from_fn(|axis| job.order.translate(first, lane, axis)));
+            codec.pack(&self.scratch, record, key, &|| Lanes(from_fn(|lane| site(lane) as u32)));
         }
     }
 

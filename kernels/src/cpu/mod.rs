@@ -52,6 +52,8 @@ pub struct Operands<'a> {
     pub outputs: Vec<[&'a mut [u32]; 2]>,
     /// See [`Site::constant`](crate::Site::constant).
     pub constants: &'a [f64],
+    /// For each output, the key of its stochastic rounding. Each plane adds its own number.
+    pub keys: &'a [u32],
     /// The same number of slots for each column, or none.
     pub scalars: &'a mut [f64],
 }
@@ -69,6 +71,7 @@ struct Job<'a> {
     /// Where each output starts among a task's pieces.
     first_pieces: Vec<usize>,
     constants: &'a [f64],
+    keys: &'a [u32],
     scalars: &'a [f64],
     slots: usize,
 }
@@ -123,9 +126,9 @@ impl Task<'_> {
 
 /// Runs a kernel on the current thread pool.
 pub fn run(kernel: &Kernel, signature: &Signature, usage: &Usage, operands: Operands) {
-    let Operands { sites, inputs, mut outputs, constants, scalars } = operands;
+    let Operands { sites, inputs, mut outputs, constants, keys, scalars } = operands;
     let before = scalars.to_vec();
-    let job = Job::new(signature, usage, inputs, constants, &before);
+    let job = Job::new(signature, usage, inputs, constants, keys, &before);
     let mut tasks = job.split(sites, &mut outputs);
     tasks.par_iter_mut().for_each(|task| kernel.instances.run_sites(task));
     if !usage.reductions.is_empty() {
@@ -143,6 +146,7 @@ impl<'a> Job<'a> {
         usage: &'a Usage,
         inputs: Vec<[&'a [u32]; 2]>,
         constants: &'a [f64],
+        keys: &'a [u32],
         scalars: &'a [f64],
     ) -> Self {
         let order = Orbits::new(signature.lattice);
@@ -164,6 +168,7 @@ impl<'a> Job<'a> {
             outputs: signature.outputs.iter().map(|&shape| Codec::new(shape, signature.precision)).collect(),
             first_pieces: (0..signature.outputs.len()).map(|output| pieces(&signature.outputs[..output])).collect(),
             constants,
+            keys,
             scalars,
             slots,
         }

@@ -74,14 +74,14 @@ impl Codec {
     }
 
     #[cold]
-    pub fn pack<T: Real>(&self, scratch: &Scratch<T>, record: &mut [u32]) {
+    pub fn pack<T: Real>(&self, scratch: &Scratch<T>, record: &mut [u32], key: u32, sites: &dyn Fn() -> Words) {
         match self.plain {
             Some(Precision::F32) => convert::<T, f32>(&scratch.0, 0, reals_mut(record)),
             Some(Precision::F64) => convert::<T, f64>(&scratch.0, 0, reals_mut(record)),
             None => {
                 let reals = &mut [Doubles::zeroed(); MAX_REALS][..self.reals];
                 convert(&scratch.0, 0, reals);
-                self.format.encode(reals, cast_slice_mut(record));
+                self.format.encode(reals, cast_slice_mut(record), key, sites);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The lane that computes: a SIMD vector with one element for each site of a block.
 
 use fearless_simd::{SimdFloatElement, f32x8, f64x8, prelude::*};
-use field_formats::lane::{Lane, Real};
+use field_formats::lane::{Lane, Precision, Real};
 use std::ops;
 
 /// `f32` or `f64`, with its vector of [`LANES`](super::LANES) elements.
@@ -54,6 +54,11 @@ impl<S: Simd, T: Element> Lane for Vector<S, T> {
     #[inline(always)]
     fn literal(self, value: f64) -> Self {
         Self::splat(self.0.token(), value)
+    }
+
+    #[inline(always)]
+    fn precision(self) -> Precision {
+        T::PRECISION
     }
 
     /// Processors without the instruction round twice. Formats never run on this lane, so their bits are safe.

@@ -52,7 +52,7 @@ pub struct Arguments {
     pub scalars: u64,
     /// Room for [`Source::partials`] f64 values for each parity.
     pub partials: u64,
-    /// For each output, the key of its stochastic rounding.
+    /// For each output, the key of its stochastic rounding. Each plane adds its own number.
     pub keys: [u32; MAX_FIELDS],
     /// The scalars in a column.
     pub slots: u32,
@@ -64,7 +64,7 @@ pub struct Arguments {
 
 /// How a field's records are interleaved on a GPU.
 pub fn interleave(shape: Shape) -> Interleave {
-    Interleave { lanes: Warps::LANES, words: shape.words(), vector_words: 4 }
+    Interleave { lanes: Warps::LANES, words: shape.words(), vector_words: shape.format.vector_words() }
 }
 
 /// A kernel's arithmetic, written down for one signature.

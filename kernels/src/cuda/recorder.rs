@@ -180,7 +180,9 @@ impl<'t> Site for SiteRecorder<'t> {
 
     fn write<const N: usize>(&mut self, output: Output, component: usize, reals: [Sym<'t>; N]) {
         let Some(Record { shape, address }) = self.locate_output(output, component, N) else { return };
-        let words = shape.format.record_encode(&reals);
+        let key = format!("(a.keys[{}] + site.column[#] * {} + {component})", output.0, shape.kind.components());
+        let [key, index] = [key, "site.lexicographic()".into()].map(|word| self.tape.inline(WORD, word, &[]));
+        let words = shape.format.record_encode(&reals, key, index);
         for vector in interleave(shape).vectors() {
             let Width { held, members, .. } = Width::of(4 * vector.words);
             let (first, value) = (vector.first, vec!["@"; members.len()].join(", "));

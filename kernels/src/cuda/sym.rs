@@ -189,7 +189,11 @@ impl ops::Div for Sym<'_> {
 
 impl Lane for Sym<'_> {
     fn literal(self, value: f64) -> Self {
-        self.tape.literal(if self.ty() == Type::Real(Precision::F64) { Precision::F64 } else { Precision::F32 }, value)
+        self.tape.literal(self.precision(), value)
+    }
+
+    fn precision(self) -> Precision {
+        if self.ty() == Type::Real(Precision::F64) { Precision::F64 } else { Precision::F32 }
     }
 
     fn mul_add(self, factor: Self, term: Self) -> Self {
@@ -262,6 +266,32 @@ impl Word for Sym<'_> {
 
     fn pick_bytes(self, other: Self, selector: u16) -> Self {
         self.apply("__byte_perm(@, @, @)", &[self, other, self.bits(u32::from(selector) & 0x7777)])
+    }
+
+    fn wrapping_add(self, other: Self) -> Self {
+        self.apply("@ + @", &[self, other])
+    }
+
+    fn wrapping_mul(self, other: Self) -> Self {
+        self.apply("@ * @", &[self, other])
+    }
+
+    fn funnel_right(self, high: Self, bits: u32) -> Self {
+        self.apply("__funnelshift_r(@, @, @)", &[self, high, bits.into_word(self)])
+    }
+
+    fn to_halves(self) -> [Self; 2] {
+        HALVES.map(|half| self.tape.variable(FLOAT, half, &[self]))
+    }
+
+    fn from_halves(reals: [Self; 2]) -> Self {
+        let tape = reals[0].tape;
+        match reals.map(|real| real.made_by(OWN_HALF)) {
+            [Some(low), Some(high)] => {
+                tape.variable(WORD, "join(half_bits<# % 2>(@.bits), half_bits<# % 2>(@.bits))", &[low, high])
+            }
+            _ => tape.variable(WORD, "narrow(@, @)", &reals),
+        }
     }
 
     fn to_f32(self) -> Self {
