@@ -57,8 +57,11 @@ pub struct Encoding {
 }
 
 impl Encoding {
+    /// What [`encode`] gives: it loses nothing, and other codes all read it.
+    pub const WRITTEN: Self = Self::full(Precision::Double, ByteOrder::Big);
+
     /// Links with all three rows.
-    pub fn full(precision: Precision, byte_order: ByteOrder) -> Self {
+    pub const fn full(precision: Precision, byte_order: ByteOrder) -> Self {
         Self { precision, byte_order, rows: Rows::Three }
     }
 
@@ -89,6 +92,13 @@ impl Encoding {
             link[2] = [(1, 2), (2, 0), (0, 1)].map(|(j, k)| (a[j] * b[k] - a[k] * b[j]).conj());
         }
     }
+}
+
+/// The bytes of `sites` in [`Encoding::WRITTEN`], held in `buffer`.
+pub fn encode<'a>(sites: &[[Link; 4]], buffer: &'a mut Vec<[u8; 8]>) -> &'a [u8] {
+    buffer.clear();
+    buffer.extend(bytemuck::cast_slice::<_, f64>(sites).iter().map(|real| real.to_be_bytes()));
+    buffer.as_flattened()
 }
 
 fn decode_reals<const N: usize, Real: Into<f64>>(stored: &[u8], link: &mut Link, from_bytes: impl Fn([u8; N]) -> Real) {

@@ -1,21 +1,35 @@
-//! Why a file could not be read.
+//! Why a file could not be read or written.
 
 use crate::{
     geometry::{Coordinates, Dims, GeometryError},
     memory::OutOfMemory,
 };
-use std::{io, path::PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 pub(super) type Result<T, E = FileErrorKind> = std::result::Result<T, E>;
 
-/// A file that could not be read. The message holds the path and the whole cause.
+/// A file that could not be read or written. The message holds the path and the whole cause.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot read {}: {kind}", path.display())]
+#[error("cannot {action} {}: {kind}", path.display())]
 pub struct FileError {
     /// The path as it was given.
     pub path: PathBuf,
     /// The cause.
     pub kind: FileErrorKind,
+    action: &'static str,
+}
+
+impl FileError {
+    pub(super) fn reading(path: &Path, kind: FileErrorKind) -> Self {
+        Self { path: path.into(), kind, action: "read" }
+    }
+
+    pub(super) fn writing(path: &Path, kind: FileErrorKind) -> Self {
+        Self { path: path.into(), kind, action: "write" }
+    }
 }
 
 /// The cause of a [`FileError`]. [`ReadOptions`](super::ReadOptions) can get past the first two.
@@ -46,6 +60,8 @@ pub enum FileErrorKind {
     HeaderMismatch { quantity: &'static str, stated: f64, computed: f64 },
     #[error("a link at the site {site:?} {fault}; the file is probably damaged")]
     BadLink { site: Coordinates, fault: &'static str },
+    #[error("{0} is not finite")]
+    NotFinite(String),
     #[error(transparent)]
     Geometry(#[from] GeometryError),
     #[error(transparent)]

@@ -8,6 +8,7 @@ use regex::Regex;
 use std::{ops::Range, str::FromStr};
 
 const MAGIC: [u8; 4] = [0x45, 0x67, 0x89, 0xab];
+const VERSION: u16 = 1;
 const HEADER_BYTES: usize = 144;
 const MAX_RECORDS: usize = 100_000;
 const MAX_TEXT_BYTES: u64 = 1 << 20;
@@ -58,6 +59,31 @@ impl Record {
         let bytes = source.read_up_to(self.payload.start, self.len().min(MAX_TEXT_BYTES))?;
         Ok(Text { kind: self.kind.clone(), content: String::from_utf8_lossy(&bytes).into() })
     }
+}
+
+/// A record's place in its message, as the header's flags.
+#[derive(Clone, Copy)]
+#[repr(u16)]
+pub enum Place {
+    First = 0x8000,
+    Inner = 0,
+    Last = 0x4000,
+}
+
+/// The header of a record with a payload of `len` bytes.
+pub fn header(kind: &str, place: Place, len: u64) -> Vec<u8> {
+    let flags = place as u16;
+    let mut bytes =
+        [&MAGIC[..], &VERSION.to_be_bytes(), &flags.to_be_bytes(), &len.to_be_bytes(), kind.as_bytes()].concat();
+    bytes.resize(HEADER_BYTES, 0);
+    bytes
+}
+
+/// A whole record. Its text ends in a NUL, as QIO's does.
+pub fn text_record(kind: &str, place: Place, text: &str) -> Vec<u8> {
+    let mut bytes = [&header(kind, place, text.len() as u64 + 1), text.as_bytes(), b"\0"].concat();
+    bytes.resize(bytes.len().next_multiple_of(8), 0);
+    bytes
 }
 
 /// A record's text. Real XML in LIME files is often ill-formed, so values are searched for, not parsed.

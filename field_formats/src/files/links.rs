@@ -9,8 +9,8 @@ use super::{
 use crate::host::{HostGauge, Link};
 use rayon::prelude::*;
 
-/// Groups of four links per read: at most 288 KiB, which fits a core's own cache.
-const GROUPS_PER_READ: usize = 512;
+/// Groups of four links per read or write: at most 288 KiB, which fits a core's own cache.
+pub const GROUPS_PER_PIECE: usize = 512;
 
 /// The links, and their checksum of the kind that the file states (zero if it states none).
 pub fn read(source: &Source, description: &Description) -> Result<(HostGauge, Sums)> {
@@ -40,11 +40,11 @@ fn check_length(source: &Source, description: &Description) -> Result<()> {
 /// Fills the sites from the index `first` on, and returns their share of the checksum.
 fn read_block(source: &Source, description: &Description, first: usize, block: &mut [[Link; 4]]) -> Result<Sums> {
     let &Description { dims, encoding, order, claims, .. } = description;
-    let mut buffer = vec![0; GROUPS_PER_READ * encoding.site_bytes()];
+    let mut buffer = vec![0; GROUPS_PER_PIECE * encoding.site_bytes()];
     let mut sums = Sums::default();
     for run in order.groups_holding(dims, first..first + block.len()) {
-        for start in run.clone().step_by(GROUPS_PER_READ) {
-            let stored = &mut buffer[..GROUPS_PER_READ.min(run.end - start) * encoding.site_bytes()];
+        for start in run.clone().step_by(GROUPS_PER_PIECE) {
+            let stored = &mut buffer[..GROUPS_PER_PIECE.min(run.end - start) * encoding.site_bytes()];
             source.read_into(description.data.start + encoding.bytes(start), stored)?;
             if let ChecksumClaim::Stated(kind, _) = claims.checksum {
                 sums = kind.combine(sums, kind.of_sites(stored, start, encoding));

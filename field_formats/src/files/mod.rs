@@ -1,4 +1,5 @@
 //! Gauge files: NERSC, ILDG, SciDAC, MILC, openQCD and DDalphaAMG, known by their content.
+//! [`read_gauge`] reads them all, and [`GaugeWriter`] writes the first two.
 //!
 //! ```no_run
 //! use quarkstream_field_formats::files::{ReadOptions, read_gauge};
@@ -23,8 +24,10 @@ mod scidac;
 mod site_order;
 mod source;
 mod verify;
+mod write;
 
 pub use error::{FileError, FileErrorKind};
+pub use write::{GaugeWriter, OutputFormat, UnknownOutputFormat};
 
 use crate::{geometry::Dims, host::HostGauge};
 use description::Description;
@@ -106,7 +109,7 @@ impl fmt::Display for Checksum {
 /// the file states. Runs on the current rayon pool, in little more memory than the field takes.
 pub fn read_gauge(path: impl AsRef<Path>, options: &ReadOptions) -> Result<GaugeFile, FileError> {
     let path = path.as_ref();
-    read_any_format(path, options).map_err(|kind| FileError { path: path.into(), kind })
+    read_any_format(path, options).map_err(|kind| FileError::reading(path, kind))
 }
 
 /// Some headers allow two readings. The first that passes its checks is the right one.

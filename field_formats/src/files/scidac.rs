@@ -15,23 +15,26 @@ use super::{
 };
 use crate::geometry::Dims;
 
-const ILDG_DATA: &str = "ildg-binary-data";
+pub const ILDG_FORMAT: &str = "ildg-format";
+pub const ILDG_DATA: &str = "ildg-binary-data";
 const SCIDAC_DATA: &str = "scidac-binary-data";
-const SCIDAC_FIELD: &str = "scidac-private-record-xml";
+pub const SCIDAC_FILE: &str = "scidac-private-file-xml";
+pub const SCIDAC_FIELD: &str = "scidac-private-record-xml";
+pub const CHECKSUM: &str = "scidac-checksum";
 
 /// Each field costs a look at its XML, which must not add up to a long wait.
 const MAX_FIELDS: usize = 1000;
 
 pub fn describe(source: &Source, given_dims: Option<Dims>) -> Result<Description> {
     let records = lime::records(source)?;
-    let scidac_file = text_of(source, &records, "scidac-private-file-xml")?;
+    let scidac_file = text_of(source, &records, SCIDAC_FILE)?;
     let is_part = records.iter().any(|record| record.kind == "scidac-sitelist");
     if is_part || scidac_file.as_ref().is_some_and(is_split) {
         return Err(Unsupported("it is one part of a multi-file SciDAC volume; join the parts into one file".into()));
     }
 
     let field = gauge_field(source, &records)?;
-    let ildg = text_of(source, field.before, "ildg-format")?;
+    let ildg = text_of(source, field.before, ILDG_FORMAT)?;
     if let Some(name) = ildg.as_ref().and_then(|ildg| ildg.tag("field")).filter(|&name| name != "su3gauge") {
         return Err(Unsupported(format!("it holds an ILDG field of type {name:?}; only \"su3gauge\" can be read")));
     }
@@ -110,7 +113,7 @@ impl Field<'_> {
     }
 
     fn checksum(&self, source: &Source) -> Result<ChecksumClaim> {
-        let Some(record) = text_of(source, self.after, "scidac-checksum")? else {
+        let Some(record) = text_of(source, self.after, CHECKSUM)? else {
             // ILDG makes the checksum optional; SciDAC does not.
             let is_scidac = self.before.iter().any(|record| record.kind == SCIDAC_FIELD);
             return Ok(if is_scidac { ChecksumClaim::Lost } else { ChecksumClaim::Absent });

@@ -6,7 +6,10 @@ use super::{
     description::{Average, ChecksumClaim},
     error::{FileErrorKind, Result},
 };
-use crate::host::{HostGauge, Link};
+use crate::{
+    geometry::Coordinates,
+    host::{HostGauge, Link},
+};
 use num_complex::Complex64;
 use rayon::prelude::*;
 use std::ops::RangeInclusive;
@@ -50,8 +53,7 @@ pub fn average(quantity: &'static str, claim: Option<Average>, computed: f64, ch
 pub fn links(gauge: &HostGauge, plaquette: f64, checksum: Checksum) -> Result<()> {
     // Every number enters the plaquette, so a finite plaquette saves a pass over the field.
     if !plaquette.is_finite() {
-        let is_finite = |link: &Link| link.as_flattened().iter().all(|entry| entry.is_finite());
-        refuse_any(gauge, "holds a number that is not finite", |site| !site.iter().all(is_finite))?;
+        refuse_any(gauge, "holds a number that is not finite", is_not_finite)?;
     } else if checksum == Checksum::Ok {
         return Ok(());
     }
@@ -70,10 +72,15 @@ pub fn links(gauge: &HostGauge, plaquette: f64, checksum: Checksum) -> Result<()
 
 /// Fails on the first site that has the fault.
 fn refuse_any(gauge: &HostGauge, fault: &'static str, has_fault: impl Fn(&[Link; 4]) -> bool + Sync) -> Result<()> {
-    match gauge.links().par_iter().position_first(&has_fault) {
-        Some(index) => Err(FileErrorKind::BadLink { site: gauge.dims().coordinates(index), fault }),
-        None => Ok(()),
-    }
+    first_site(gauge, has_fault).map_or(Ok(()), |site| Err(FileErrorKind::BadLink { site, fault }))
+}
+
+pub fn first_site(gauge: &HostGauge, has_fault: impl Fn(&[Link; 4]) -> bool + Sync) -> Option<Coordinates> {
+    gauge.links().par_iter().position_first(&has_fault).map(|index| gauge.dims().coordinates(index))
+}
+
+pub fn is_not_finite(site: &[Link; 4]) -> bool {
+    !site.as_flattened().as_flattened().iter().all(|entry| entry.is_finite())
 }
 
 /// The Euclidean norm of the upper triangle of `U U† − 1`; zero for the zero links of open boundaries.

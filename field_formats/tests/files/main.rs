@@ -1,4 +1,4 @@
-//! The gauge-file readers, tried on files that the tests write and on files from other programs.
+//! The gauge-file readers and writers, tried on files that the tests write and on files from other programs.
 
 mod averages;
 mod damage;
@@ -7,14 +7,19 @@ mod nersc_headers;
 mod published;
 mod refusals;
 mod samples;
+mod targets;
+mod writers;
 
 use quarkstream_field_formats::{
-    files::{FileErrorKind, GaugeFile, ReadOptions, read_gauge},
+    files::{FileErrorKind, GaugeFile, GaugeWriter, OutputFormat, ReadOptions, read_gauge},
     geometry::Dims,
+    host::HostGauge,
 };
 
 const STRICT: ReadOptions = ReadOptions { dims: None, ignore_checksum: false };
 const LENIENT: ReadOptions = ReadOptions { dims: None, ignore_checksum: true };
+
+const OUTPUT_FORMATS: [OutputFormat; 2] = [OutputFormat::Nersc, OutputFormat::Ildg];
 
 fn with_dims(dims: Dims) -> ReadOptions {
     ReadOptions { dims: Some(dims), ..STRICT }
@@ -25,6 +30,12 @@ fn read(bytes: &[u8], options: &ReadOptions) -> Result<GaugeFile, FileErrorKind>
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
     read_gauge(&file, options).map_err(|error| error.kind)
+}
+
+fn written(gauge: &HostGauge, format: OutputFormat, label: &str) -> Vec<u8> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    GaugeWriter::create(&file, format).unwrap().write(gauge, label).unwrap();
+    std::fs::read(&file).unwrap()
 }
 
 #[track_caller]

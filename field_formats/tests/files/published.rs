@@ -1,6 +1,10 @@
 //! Files written by other programs. `QUARKSTREAM_DATA` names a folder with `gauge/`, `fermion/` and `expected.json`.
 
-use crate::{damage::assert_damage_is_noticed, *};
+use crate::{
+    damage::assert_damage_is_noticed,
+    writers::{lime_records, nersc_header, payload},
+    *,
+};
 use serde_json::{Map, Value};
 use std::{env, fs, path::PathBuf};
 
@@ -89,4 +93,38 @@ fn fermion_files_are_refused_as_such() {
     for name in ["milc_colour_vector.scidac", "tmlqcd_wilson_s0c0.lime"] {
         assert_refused(&contents(&format!("fermion/{name}")), &STRICT, "fermion");
     }
+}
+
+// SIMULATeQCD's two files differ in the last bits of the links, so each is compared with its own copy.
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn rewriting_reproduces_links_and_checksums() {
+    let rewritten = |bytes: &[u8], format| written(&read(bytes, &STRICT).unwrap().gauge, format, "");
+
+    let theirs = gauge_file("simulateqcd_8x8x8x4.nersc");
+    let ours = rewritten(&theirs, OutputFormat::Nersc);
+    assert!(ours[nersc_header(&ours).len()..] == theirs[nersc_header(&theirs).len()..]);
+    assert!([ours, theirs].iter().all(|file| nersc_header(file).contains("\nCHECKSUM = b379560a\n")));
+
+    let theirs = gauge_file("simulateqcd_8x8x8x4.ildg");
+    let ours = rewritten(&theirs, OutputFormat::Ildg);
+    assert!(payload(&ours, "ildg-binary-data") == payload(&theirs, "ildg-binary-data"));
+    let sums = "<suma>10d0ea1a</suma><sumb>a6a1b3b8</sumb>";
+    assert!([ours, theirs].iter().all(|file| position(payload(file, "scidac-checksum"), sums).is_some()));
+}
+
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn written_records_are_those_of_qio() {
+    let chroma = gauge_file("chroma_weak_a.lime");
+    let ours = written(&read(&chroma, &STRICT).unwrap().gauge, OutputFormat::Ildg, "");
+    for kind in ["scidac-private-file-xml", "ildg-format", "ildg-binary-data", "scidac-checksum"] {
+        assert!(payload(&ours, kind) == payload(&chroma, kind), "{kind}");
+    }
+    let (field, date) = ("scidac-private-record-xml", "<date>Thu Apr 14 17:20:32 2022 UTC</date>");
+    assert_eq!(payload(&ours, field), replaced(payload(&chroma, field), date, ""));
+
+    let milc = gauge_file("milc_4x4x4x4.ildg");
+    let outline = |file| lime_records(file).into_iter().map(|(kind, flags, _)| (kind, flags)).collect::<Vec<_>>();
+    assert_eq!(outline(&ours), outline(&milc));
 }
