@@ -31,7 +31,7 @@ fn dslash(criterion: &mut Criterion) {
         let fields = DslashFields::new(&device, lattice, columns).unwrap();
         for format in AnyFormat::BUILT_IN {
             let case = DslashCase { columns, ..DslashCase::new(lattice, format) };
-            let mut dslash = fields.pack(format, case.link_format, case.compression).unwrap();
+            let mut dslash = fields.pack(case).unwrap();
             dslash.run().unwrap();
             group.throughput(Throughput::BytesDecimal(case.floor_bytes() as u64));
             group.bench_function(format!("{format}/{columns}"), |bencher| time(bencher, &device, || dslash.run()));

@@ -4,7 +4,7 @@ use crate::{
     Active, Complex64, Field, Result, Sites,
     device::{Launch, Scalars},
 };
-use field_formats::{geometry::TIME, lane::Precision};
+use field_formats::geometry::TIME;
 use kernels::{
     Slot,
     blas::{Measure, Update},
@@ -34,6 +34,12 @@ impl Blas {
         self.selected = selected.into_iter().collect();
         self.upload(|_, _| {})?;
         Ok(self.selected.contains(&true))
+    }
+
+    /// The bytes that the work since the last call had to move, if it was all on the columns now selected.
+    pub fn take_bytes(&self) -> f64 {
+        let traffic = self.scalars.take_traffic();
+        traffic.shared + traffic.per_column * self.selected.iter().filter(|&&selected| selected).count() as f64
     }
 
     /// The selected columns, for an operator.
@@ -88,7 +94,7 @@ impl Blas {
     }
 
     fn measure<T>(&self, measure: Measure, inputs: &[&Field], result: impl Fn(&[f64]) -> T) -> Result<Vec<T>> {
-        Launch::new(measure.kernel()).scalars(&self.scalars).precision(Precision::F64).run(inputs, &mut [])?;
+        Launch::new(measure.kernel()).scalars(&self.scalars).run(inputs, &mut [])?;
         Ok(self.scalars.download()?.chunks(self.slots).map(|row| result(&row[FIRST.0..])).collect())
     }
 

@@ -36,12 +36,19 @@ pub enum Error {
     )]
     LinksDoNotFit { format: AnyFormat, compression: Compression, error: f64, limit: f64 },
 
+    #[error(
+        "the operator's site term is singular, or nearly, at some site; lower csw or the mass splitting, or raise the mass"
+    )]
+    SingularSiteTerm,
+
     #[error("a field on a {0} lattice meets one on a {1} lattice")]
     LatticeMismatch(Lattice, Lattice),
     #[error("a field on {held} is used where one on {needed} is needed")]
     SitesMismatch { held: Sites, needed: Sites },
     #[error("a batch of {0} meets a batch of {1}")]
     BatchMismatch(usize, usize),
+    #[error("doublets meet single spinors; an operator with a mass splitting acts on doublets, and no other does")]
+    FlavourMismatch,
     #[error("the fields belong to different devices; clone one `Device` instead of opening it twice")]
     DeviceMismatch,
 

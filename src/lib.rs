@@ -21,6 +21,7 @@ pub mod check;
 pub mod device;
 mod error;
 mod field;
+pub mod heatbath;
 mod operator;
 mod propagator;
 pub mod random;
@@ -41,7 +42,7 @@ pub use field_formats::{
 };
 pub use kernels::{self, AnyFormat, FormatChoice, wilson::Dagger};
 pub use num_complex::Complex64;
-pub use operator::{Active, LinearOperator};
+pub use operator::{Active, Affine, LinearOperator, Normal, Preconditioner, Scratch, Shifted, Vector};
 pub use propagator::{Propagator, Source};
 pub use solver::{Solver, Tolerance};
-pub use wilson::{Boundary, EvenOdd, Mass, Wilson, WilsonBuilder};
+pub use wilson::{Boundary, EvenOdd, Mass, Wilson, WilsonBuilder, WilsonParameters};

@@ -1,6 +1,8 @@
 //! Sources, and the propagators that they give.
 
-use crate::{Complex64, Coordinates, Device, Double2, Lattice, Result, Sites, Spinor, SpinorField};
+use crate::{
+    Complex64, Coordinates, Device, Double2, Error, Lattice, Result, Sites, Spinor, SpinorField, WilsonParameters,
+};
 use std::fmt;
 
 /// Twelve right-hand sides, one for each spin and colour.
@@ -26,15 +28,35 @@ impl Source {
         Ok(lattice.checked_index(site).map(drop)?)
     }
 
+    /// Fails also if the source lies where an operator's quarks vanish: on the end of an open lattice.
+    pub fn validate_for(&self, lattice: Lattice, parameters: &WilsonParameters) -> Result<()> {
+        let Self::Point([.., t]) = *self;
+        let inside = !parameters.is_open() || (t > 0 && t + 1 < lattice.extents()[3]);
+        self.validate(lattice)?;
+        Error::require(
+            inside,
+            "the source's time",
+            t,
+            "off the first and last slices, where open boundaries have no quarks",
+        )
+    }
+
     /// The source as a batch. Column `3 s + c` has spin `s` and colour `c`.
     pub fn field(&self, device: &Device, lattice: Lattice) -> Result<SpinorField> {
-        self.validate(lattice)?;
-        let Self::Point(site) = *self;
-        let mut field = SpinorField::zeros(device, lattice, Sites::All, Self::COLUMNS, Double2)?;
+        self.place(SpinorField::zeros(device, lattice, Sites::All, Self::COLUMNS, Double2)?)
+    }
+
+    /// The source in the first flavour of a batch of doublets.
+    pub fn doublets(&self, device: &Device, lattice: Lattice) -> Result<SpinorField> {
+        self.place(SpinorField::doublets(device, lattice, Sites::All, Self::COLUMNS, Double2)?)
+    }
+
+    fn place(&self, mut field: SpinorField) -> Result<SpinorField> {
+        let (Self::Point(site), layers) = (self, field.shape().kind.layers());
         for column in 0..Self::COLUMNS {
             let mut unit = Spinor::default();
             unit[column / 3][column % 3] = Complex64::ONE;
-            field.set_point(column, site, &unit)?;
+            field.set_point(layers * column, *site, &unit)?;
         }
         Ok(field)
     }
@@ -58,6 +80,7 @@ impl Propagator {
     }
 
     /// The sum of `tr S S†` over each time slice, indexed by lattice time and not by the distance from the source.
+    /// For a doublet, the source has the first flavour and the trace runs over both at the sink.
     pub fn pion_correlator(&self) -> Result<Vec<f64>> {
         let columns = self.0.slice_norms_sqr()?;
         Ok((0..columns[0].len()).map(|t| columns.iter().map(|slices| slices[t]).sum()).collect())

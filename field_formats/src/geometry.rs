@@ -261,13 +261,21 @@ impl Step {
     }
 }
 
-/// The way from a site to one nearby: steps along x, y, z and t.
+/// The way from a site to one nearby: steps along x, y, z and t, and through the layers of a field that has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Shift(pub [i8; 4]);
+pub struct Shift(pub [i8; 5]);
 
 impl Shift {
     /// The site itself.
-    pub const HERE: Self = Self([0; 4]);
+    pub const HERE: Self = Self([0; 5]);
+    /// The same site in the next layer, wrapping around: the other flavour of a doublet.
+    pub const NEXT_LAYER: Self = Self([0, 0, 0, 0, 1]);
+
+    /// Whether it ends on the site where it starts, in whatever layer.
+    #[inline(always)]
+    pub const fn stays(self) -> bool {
+        matches!(self.0, [0, 0, 0, 0, _])
+    }
 
     /// One more step.
     #[inline(always)]
@@ -286,10 +294,10 @@ impl Shift {
     #[inline(always)]
     pub const fn as_step(self) -> Option<Step> {
         match self.0 {
-            [steps @ (1 | -1), 0, 0, 0] => Some(Step { axis: 0, forward: steps > 0 }),
-            [0, steps @ (1 | -1), 0, 0] => Some(Step { axis: 1, forward: steps > 0 }),
-            [0, 0, steps @ (1 | -1), 0] => Some(Step { axis: 2, forward: steps > 0 }),
-            [0, 0, 0, steps @ (1 | -1)] => Some(Step { axis: 3, forward: steps > 0 }),
+            [steps @ (1 | -1), 0, 0, 0, _] => Some(Step { axis: 0, forward: steps > 0 }),
+            [0, steps @ (1 | -1), 0, 0, _] => Some(Step { axis: 1, forward: steps > 0 }),
+            [0, 0, steps @ (1 | -1), 0, _] => Some(Step { axis: 2, forward: steps > 0 }),
+            [0, 0, 0, steps @ (1 | -1), _] => Some(Step { axis: 3, forward: steps > 0 }),
             _ => None,
         }
     }

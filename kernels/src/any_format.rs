@@ -6,7 +6,8 @@ use crate::{
 };
 use field_formats::{
     format::{
-        Bfloat8, Char4, Double2, Fixed20, Fixed30, Float2, Float4, Format, Half8, Reals, Rounding, Short2, Short4, Stochastic,
+        Bfloat8, Char4, Double2, Fixed20, Fixed30, Float2, Float4, Format, Half8, Reals, Rounding, Short2, Short4,
+        Stochastic,
     },
     lane::{Lane, Lanes, Precision, Real, Word},
 };

@@ -19,6 +19,10 @@ pub enum Update {
     Axpby(Slot, Slot),
     /// `y = w(t) y`, with no input, for real weights in consecutive slots.
     WeighSlices(Slot),
+    /// `y = a x + b z + c y`, with z a second input, for three real constants.
+    Combine,
+    /// Makes each real of y uniform between −1 and 1, with no input.
+    Noise,
 }
 
 impl Program for Update {
@@ -35,6 +39,18 @@ impl Program for Update {
                 Spinor::read(site, X).mul_add(site.complex_scalar(a), by)
             }
             Self::WeighSlices(first) => Spinor::read_output(site, Y).scale(site.slice_scalar(first)),
+            Self::Combine => {
+                let cy = Spinor::read_output(site, Y).scale(site.constant(2));
+                let sum = Spinor::read(site, Input(1)).scale_add(site.constant(1), cy);
+                Spinor::read(site, X).scale_add(site.constant(0), sum)
+            }
+            Self::Noise => {
+                let mut y = Spinor::zero(site);
+                for (draw, reals) in y.0.as_chunks_mut().0.iter_mut().enumerate() {
+                    *reals = site.uniform(draw as u32);
+                }
+                y.scale_add(site.literal(2.0), Spinor([site.literal(-1.0); 24]))
+            }
         };
         y.write(site, Y);
     }
@@ -55,6 +71,7 @@ pub enum Measure {
 
 impl Program for Measure {
     const NAME: &'static str = "measure";
+    const ONLY_F64: bool = true;
 
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {

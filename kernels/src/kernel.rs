@@ -16,34 +16,46 @@ use std::{
 pub enum Kind {
     /// One record of four spins by three colours.
     Spinor,
+    /// Two spinors, each in a *layer*. A kernel runs on each layer as on a column of its own, except that the layers
+    /// of a column share their scalars and are summed together.
+    Doublet,
     /// A record for each axis.
     Links(Compression),
+    /// Some records of 18 reals.
+    Matrices(usize),
 }
 
 impl Kind {
     /// The records at a site.
     pub fn components(self) -> usize {
         match self {
-            Self::Spinor => 1,
+            Self::Spinor | Self::Doublet => 1,
             Self::Links(_) => 4,
+            Self::Matrices(count) => count,
         }
+    }
+
+    /// The layers in a column.
+    pub fn layers(self) -> usize {
+        if self == Self::Doublet { 2 } else { 1 }
     }
 
     /// Whether such fields come in batches. The others belong to an operator, and serve every column.
     pub fn is_batched(self) -> bool {
-        self == Self::Spinor
+        matches!(self, Self::Spinor | Self::Doublet)
     }
 
     /// The reals in a record.
     pub fn reals(self) -> usize {
         match self {
-            Self::Spinor => 24,
+            Self::Spinor | Self::Doublet => 24,
+            Self::Matrices(_) => 18,
             Self::Links(compression) => compression.reals(),
         }
     }
 }
 
-/// All that a kernel must know of a field. Each parity lies in one buffer, as `[column][component][block]`.
+/// All that a kernel must know of a field. Each parity lies in one buffer, as `[column][layer][component][block]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     /// What each site holds.
@@ -60,9 +72,14 @@ impl Shape {
         self.format.words(self.kind.reals())
     }
 
-    /// The bytes at a site, over all components and columns.
+    /// The records at a site, over all components, layers and columns.
+    pub fn planes(self) -> usize {
+        (self.kind.components() * self.kind.layers()).saturating_mul(self.columns)
+    }
+
+    /// The bytes of those records.
     pub fn site_bytes(self) -> usize {
-        (4 * self.words() * self.kind.components()).saturating_mul(self.columns)
+        (4 * self.words()).saturating_mul(self.planes())
     }
 }
 
@@ -83,6 +100,11 @@ impl Signature {
     /// The size of the batch.
     pub fn columns(&self) -> usize {
         self.inputs.iter().chain(&self.outputs).map(|shape| shape.columns).max().unwrap_or(0)
+    }
+
+    /// The layers in each column.
+    pub fn layers(&self) -> usize {
+        self.inputs.iter().chain(&self.outputs).map(|shape| shape.kind.layers()).max().unwrap_or(1)
     }
 }
 
@@ -113,6 +135,13 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Each field, and how often a site's worth of it must cross the memory bus for each site that is computed.
+    pub fn traffic(&self, signature: &Signature) -> impl Iterator<Item = (Shape, usize)> {
+        let reads = self.inputs.iter().map(|access| usize::from(access.same_parity) + usize::from(access.other_parity));
+        let outputs = signature.outputs.iter().map(|&shape| (shape, 1 + usize::from(self.updates)));
+        signature.inputs.iter().copied().zip(reads).chain(outputs)
+    }
+
     /// Whether the program looks beyond its own site.
     pub fn is_stencil(&self) -> bool {
         self.inputs.iter().any(|access| access.nearby)
@@ -138,6 +167,7 @@ pub struct Kernel {
 
 pub(crate) trait Instances: Send + Sync {
     fn name(&self) -> &'static str;
+    fn only_f64(&self) -> bool;
     fn record_site(&self, site: &mut SiteRecorder);
     fn record_finish(&self, column: &mut ColumnRecorder);
     fn run_sites(&self, task: &mut cpu::Task);
@@ -147,6 +177,10 @@ pub(crate) trait Instances: Send + Sync {
 impl<P: Program> Instances for P {
     fn name(&self) -> &'static str {
         P::NAME
+    }
+
+    fn only_f64(&self) -> bool {
+        P::ONLY_F64
     }
 
     fn record_site(&self, site: &mut SiteRecorder) {
@@ -178,6 +212,11 @@ impl Kernel {
     /// The program's name.
     pub fn name(&self) -> &'static str {
         self.instances.name()
+    }
+
+    /// The precision that the program computes in, when it is asked for one.
+    pub fn precision(&self, asked: Precision) -> Precision {
+        if self.instances.only_f64() { Precision::F64 } else { asked }
     }
 }
 

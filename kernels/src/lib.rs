@@ -2,23 +2,27 @@
 //!
 //! A [`Program`] says what happens at one site, over any [`Lane`](field_formats::lane::Lane). [`cpu`] runs it on SIMD
 //! vectors; [`cuda`] runs it on a recorder, and wraps what was recorded in a hand-written skeleton. The physics is in
-//! [`wilson`], [`links`], [`blas`] and [`krylov`].
+//! [`wilson`], [`site_term`], [`clover`], [`links`], [`heatbath`], [`blas`] and [`krylov`].
 
 mod any_format;
 pub mod blas;
+pub mod clover;
 pub mod cpu;
 pub mod cuda;
+pub mod heatbath;
 mod kernel;
 pub mod krylov;
 pub mod links;
+pub mod matrix;
 pub mod packing;
 mod program;
+pub mod site_term;
 pub mod spinor;
 pub mod wilson;
 
 pub use any_format::{AnyFormat, FormatChoice, UnknownFormat};
 pub use kernel::{Access, Kernel, Kind, ProgramError, Shape, Signature, Usage};
-pub use program::{Column, Input, Output, Program, Reduction, Site, Slot};
+pub use program::{Column, Function, Input, Output, Program, Reduction, Site, Slot};
 
 /// Gives programs a `kernel` method that is not generic, so that their CPU instances are compiled once, in this crate.
 macro_rules! instantiate {

@@ -1,6 +1,6 @@
 //! Reading, repacking and comparing links.
 
-use crate::{Input, Kernel, Output, Program, Reduction, Site, Slot};
+use crate::{Input, Kernel, Output, Program, Reduction, Site, Slot, matrix};
 use field_formats::{
     compression::{Compression, Matrix, Rows8, Rows12, Rows18},
     geometry::{Shift, Step},
@@ -33,6 +33,19 @@ impl Links {
             unroll!(row in [0, 1, 2] => unroll!(column in [0, 1, 2] => link[column][row].conj()))
         }
     }
+
+    /// The product of the links along a path from this site, which has at least one step.
+    #[inline(always)]
+    pub fn path<S: Site>(self, site: &mut S, steps: &[Step]) -> Matrix<S::Lane> {
+        let (mut product, mut at) = (matrix::zero(site.literal(0.0)), Shift::HERE);
+        for (index, &step) in steps.iter().enumerate() {
+            let link = self.at(site, step.axis, if step.forward { at } else { at.then(step) });
+            let link = if step.forward { link } else { matrix::adjoint(&link) };
+            product = if index == 0 { link } else { matrix::product(&product, &link) };
+            at = at.then(step);
+        }
+        product
+    }
 }
 
 /// Writes its input with another compression, and in the output's format.
@@ -45,6 +58,7 @@ pub struct Repack {
 
 impl Program for Repack {
     const NAME: &'static str = "repack_links";
+    const ONLY_F64: bool = true;
 
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {
@@ -70,6 +84,7 @@ impl Deviation {
 
 impl Program for Deviation {
     const NAME: &'static str = "link_deviation";
+    const ONLY_F64: bool = true;
 
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {

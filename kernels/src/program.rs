@@ -40,6 +40,16 @@ pub enum Reduction {
     Max,
 }
 
+/// See [`Site::function`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Function {
+    Log,
+    Exp,
+    Cos,
+    Sin,
+}
+
 /// One site of one column, as a program sees it.
 pub trait Site {
     /// The numbers that the program computes with.
@@ -60,8 +70,18 @@ pub trait Site {
     /// The scalar `t` slots after `first`, where `t` is this site's time.
     fn slice_scalar(&self, first: Slot) -> Self::Lane;
 
-    /// `crossing` where `step` leaves the lattice and wraps around, and `inside` elsewhere.
-    fn at_boundary(&self, step: Step, crossing: Self::Lane, inside: Self::Lane) -> Self::Lane;
+    /// `near` where `depth` steps would leave the lattice and wrap around, and `inside` elsewhere.
+    fn near_end(&self, step: Step, depth: usize, near: Self::Lane, inside: Self::Lane) -> Self::Lane;
+
+    /// The layer within the column: 0 or 1 for the flavours of a doublet.
+    fn layer(&self) -> Self::Lane;
+
+    /// Four random numbers, uniform between 0 and 1 in steps of 2⁻³². They are a function of the launch's seed, the
+    /// site, the column and `draw`, and are the same on every device.
+    fn uniform(&self, draw: u32) -> [Self::Lane; 4];
+
+    /// An elementary function. Devices may differ in the last bits.
+    fn function(&self, function: Function, x: Self::Lane) -> Self::Lane;
 
     /// A record here or nearby, and a factor that it still has to be multiplied by.
     fn read_scaled<const N: usize>(
@@ -130,6 +150,9 @@ pub trait Column {
 pub trait Program: Hash + Send + Sync + 'static {
     /// The name of the CUDA kernel: a C identifier.
     const NAME: &'static str;
+
+    /// Whether it always computes in f64, whatever the launch says. That halves its build time.
+    const ONLY_F64: bool = false;
 
     /// What happens at each site. Mark this and all that it calls `#[inline(always)]`, so that the CPU's instances
     /// are compiled for their instruction sets.

@@ -116,6 +116,16 @@ impl<L: Lane> Spinor<L> {
         term
     }
 
+    /// `i γ₅ self`, at no cost: γ₅ exchanges the upper spins with the lower ones.
+    #[inline(always)]
+    pub fn times_i_gamma5(&self) -> Self {
+        let mut result = *self;
+        for i in 0..12 {
+            Complex::at(&self.0, (i + 6) % 12).turn(Phase::I).put(&mut result.0, i);
+        }
+        result
+    }
+
     /// `self† other`.
     #[inline(always)]
     pub fn dot(&self, other: &Self) -> Complex<L> {

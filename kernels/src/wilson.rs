@@ -7,9 +7,10 @@
 //! Its adjoint exchanges the two projectors. Spinors are in the stored basis, where γt = diag(1, 1, −1, −1).
 
 use crate::{
-    AnyFormat, Input, Kernel, Kind, Output, Program, ProgramError, Shape, Signature, Site,
+    AnyFormat, Input, Kernel, Kind, Program, ProgramError, Shape, Signature, Site, clover,
     cuda::Recording,
     links::Links,
+    site_term::{Combination, SiteTerm, constants},
     spinor::{ColourVector, Spinor},
 };
 use field_formats::{
@@ -42,11 +43,13 @@ pub enum Wrap {
     Sign,
     /// A phase going forward, and its conjugate going backward.
     Twist,
+    /// No hop starts or ends on the first or the last slice. Only time can be open.
+    Open,
 }
 
-/// `out = D ψ`, or `out = a x + b D ψ`.
+/// `D ψ`, and what is made of it in the same pass over memory.
 ///
-/// The inputs are the links, ψ and, with `axpy`, x. The constants are a, b and each axis's complex phase.
+/// The inputs are the links, ψ and those of the combination; for the constants, see [`constants`].
 #[derive(Clone, Copy, Hash)]
 pub struct WilsonHop {
     /// How the links are packed.
@@ -55,13 +58,14 @@ pub struct WilsonHop {
     pub wraps: [Wrap; 4],
     /// Whether to apply `D†` instead.
     pub dagger: Dagger,
-    /// Whether to combine the result with x.
-    pub axpy: bool,
+    /// Whether the hops in space have a weight.
+    pub anisotropic: bool,
+    /// What is written. It cannot put the inverse site term of a doublet on the result, since that mixes two hops.
+    pub combination: Combination,
 }
 
 const LINKS: Input = Input(0);
 const PSI: Input = Input(1);
-const X: Input = Input(2);
 
 impl Program for WilsonHop {
     const NAME: &'static str = "wilson_hop";
@@ -70,19 +74,26 @@ impl Program for WilsonHop {
     fn site<S: Site>(&self, site: &mut S) {
         let mut sum = Spinor::zero(site);
         unroll!(axis in [0, 1, 2, 3] => {
+            if axis == TIME && self.anisotropic {
+                sum = sum.scale(site.constant(constants::SPATIAL_HOP));
+            }
             self.add_hop(site, &mut sum, Step::forward(axis));
             self.add_hop(site, &mut sum, Step::backward(axis));
         });
-        if self.axpy {
-            site.section("a x + b D psi");
-            sum = Spinor::read(site, X).scale_add(site.constant(0), sum.scale(site.constant(1)));
+        if self.wraps[TIME] == Wrap::Open {
+            sum = sum.scale(SiteTerm::at_edges(site, site.literal(0.0), site.literal(1.0)));
         }
-        site.section("result");
-        sum.write(site, Output(0));
+        self.combination.write(site, PSI, sum);
     }
 }
 
 impl WilsonHop {
+    /// `out = D ψ`, periodic in space and antiperiodic in time.
+    pub fn plain(compression: Compression, dagger: Dagger) -> Self {
+        let wraps = [Wrap::Plain, Wrap::Plain, Wrap::Plain, Wrap::Sign];
+        Self { compression, wraps, dagger, anisotropic: false, combination: Combination::default() }
+    }
+
     /// What a GPU would run for links and spinors in these formats. It needs no fields.
     pub fn recording(
         self,
@@ -93,7 +104,10 @@ impl WilsonHop {
     ) -> Result<Recording, ProgramError> {
         let spinor = Shape { kind: Kind::Spinor, format: spinors, columns };
         let mut inputs = vec![Shape { kind: Kind::Links(self.compression), format: links.links(), columns: 1 }];
-        inputs.resize(2 + usize::from(self.axpy), spinor);
+        inputs.resize(2 + self.combination.operands, spinor);
+        if self.combination.term.clover {
+            inputs.extend([clover::TERM, clover::INVERSE].map(|kind| Shape { kind, format: links, columns: 1 }));
+        }
         let signature = Signature { lattice, precision: spinors.precision(), inputs, outputs: vec![spinor] };
         Recording::new(&self.kernel(), &signature)
     }
@@ -130,10 +144,12 @@ impl WilsonHop {
         let (psi, norm) = Spinor::read_neighbour(site, PSI, step);
         let (weight, twist) = match self.wraps[step.axis] {
             Wrap::Plain => (norm, None),
-            Wrap::Sign => (site.at_boundary(step, -norm, norm), None),
+            Wrap::Sign => (site.near_end(step, 1, -norm, norm), None),
+            Wrap::Open => (site.near_end(step, 2, site.literal(0.0), norm), None),
             Wrap::Twist => {
-                let re = site.at_boundary(step, site.constant(2 + 2 * step.axis), site.literal(1.0));
-                let im = site.at_boundary(step, site.constant(3 + 2 * step.axis), site.literal(0.0));
+                let phase = constants::PHASES + 2 * step.axis;
+                let re = site.near_end(step, 1, site.constant(phase), site.literal(1.0));
+                let im = site.near_end(step, 1, site.constant(phase + 1), site.literal(0.0));
                 (norm, Some(Complex { re, im: if step.forward { im } else { -im } }))
             }
         };

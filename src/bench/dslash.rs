@@ -2,29 +2,69 @@
 
 use super::{Timing, policies::with_policies, time};
 use crate::{
-    AnyFormat, Boundary, Compression, Dagger, Device, Double2, Error, Field, FormatChoice, GaugeField, Lattice, Mass,
-    Parity, Result, Sites, SpinorField, Wilson, check::error_limit, device::Buffer, random, reference,
+    AnyFormat, Compression, Dagger, Device, Double2, Error, EvenOdd, Field, FormatChoice, GaugeField, Lattice, Mass,
+    Parity, Result, Sites, SpinorField, Wilson, WilsonParameters, check::error_limit, random, reference,
 };
-use kernels::{Kind, Shape, cuda::Policies};
+use kernels::{
+    Kind, Shape,
+    clover::{INVERSE, TERM},
+    cuda::Policies,
+};
 use std::fmt;
-
-/// The conventional cost of a Wilson hop at one output site. Rebuilding links and converting formats is not counted.
-pub const WILSON_FLOPS: f64 = 1320.0;
 
 const SEED: u64 = 1;
 const ROUGHNESS: f64 = 2.0;
 const SAMPLED_SITES: usize = 64;
-/// The hop ignores it. It is heavy so that the long chains of operators in a soak cannot overflow.
-const MASS: Mass = Mass::Bare(12.0);
+
+/// What is timed, from and to the sites of one parity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    /// The Wilson hop.
+    Hop,
+    /// The [`EvenOdd`] operator.
+    #[allow(missing_docs)]
+    EvenOdd { clover: bool, twisted: bool },
+}
+
+impl Operator {
+    /// The conventional cost at one output site. Rebuilding links and converting formats is not counted.
+    pub fn flops(self) -> f64 {
+        match self {
+            Self::Hop => 1320.0,
+            Self::EvenOdd { clover, twisted } => {
+                48.0 + 2.0 * (1320.0 + 552.0 * f64::from(clover) + 48.0 * f64::from(twisted))
+            }
+        }
+    }
+
+    /// Light enough that the hops count in the result, and so in its error.
+    fn parameters(self) -> WilsonParameters {
+        let (Self::EvenOdd { clover, twisted }, plain) = (self, WilsonParameters::new(Mass::Bare(0.0))) else {
+            return WilsonParameters::new(Mass::Bare(0.0));
+        };
+        WilsonParameters { csw: f64::from(clover), mu: f64::from(twisted), ..plain }
+    }
+}
+
+impl fmt::Display for Operator {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self::EvenOdd { clover, twisted } = *self else { return f.write_str("Wilson hop") };
+        let action =
+            [["Wilson", "twisted-mass"], ["clover", "twisted-clover"]][usize::from(clover)][usize::from(twisted)];
+        write!(f, "even-odd {action} operator")
+    }
+}
 
 /// A lattice whose fields outgrow a device's caches.
 pub fn default_lattice(device: &Device) -> Result<Lattice> {
     Ok(Lattice::new(if device.is_gpu() { [32; 4] } else { [16, 16, 16, 32] })?)
 }
 
-/// A Wilson hop from the odd to the even sites, with antiperiodic time.
+/// An operator with antiperiodic time, and its fields.
 #[derive(Clone, Copy, Debug)]
 pub struct DslashCase {
+    /// What is timed.
+    pub operator: Operator,
     /// The lattice.
     pub lattice: Lattice,
     /// The format of the spinors.
@@ -38,19 +78,29 @@ pub struct DslashCase {
 }
 
 impl DslashCase {
-    /// One right-hand side, and 12 reals a link in the format of the spinors.
+    /// The hop on one right-hand side, with 12 reals a link in the format of the spinors.
     pub fn new(lattice: Lattice, format: AnyFormat) -> Self {
-        Self { lattice, format, link_format: format, compression: Compression::Rows12, columns: 1 }
+        Self {
+            operator: Operator::Hop,
+            lattice,
+            format,
+            link_format: format,
+            compression: Compression::Rows12,
+            columns: 1,
+        }
     }
 
-    /// The least traffic: each link and spinor read once, and each result written once.
+    /// The least traffic of its kernels: each reads each of its fields once, and writes its result once.
     pub fn floor_bytes(&self) -> f64 {
-        2.0 * (self.link_bytes() + self.spinor_bytes())
+        let hop = 2.0 * (self.link_bytes() + self.spinor_bytes());
+        let Operator::EvenOdd { clover, twisted } = self.operator else { return hop };
+        let blocks = |kind| self.parity_bytes(Shape { kind, format: self.link_format, columns: 1 });
+        2.0 * (hop + f64::from(clover) * (blocks(INVERSE) + f64::from(twisted) * blocks(TERM))) + self.spinor_bytes()
     }
 
     /// The flops by the usual convention.
     pub fn flops(&self) -> f64 {
-        WILSON_FLOPS * (self.lattice.volume() / 2) as f64 * self.columns as f64
+        self.operator.flops() * (self.lattice.volume() / 2) as f64 * self.columns as f64
     }
 
     /// The most error that rounding explains.
@@ -81,7 +131,7 @@ impl DslashCase {
 
 impl fmt::Display for DslashCase {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { lattice, format, link_format, compression, columns } = self;
+        let Self { lattice, format, link_format, compression, columns, .. } = self;
         write!(f, "{lattice}, {format}, links of {compression} in {link_format}, {columns} rhs")
     }
 }
@@ -131,7 +181,7 @@ pub fn sweep_dslash(
     for alike in cases.chunk_by(|a, b| (a.lattice, a.columns) == (b.lattice, b.columns)) {
         let fields = DslashFields::new(device, alike[0].lattice, alike[0].columns)?;
         for &case in alike {
-            let mut dslash = fields.pack(case.format, case.link_format, case.compression)?;
+            let mut dslash = fields.pack(case)?;
             for &policies in policies {
                 let timing = with_policies(device, policies, || dslash.time())?;
                 let row = DslashRow { case, policies, timing, error: dslash.error()? };
@@ -158,33 +208,38 @@ impl DslashFields {
         Ok(Self { links: GaugeField::from_fn(device, lattice, link)?, psi })
     }
 
-    /// A hop on copies of these fields.
-    pub fn pack(&self, format: AnyFormat, link_format: AnyFormat, compression: Compression) -> Result<Dslash> {
-        let wilson = Wilson::new(&self.links.convert(link_format, compression)?, MASS).build()?;
-        let psi = self.psi.convert(format)?;
-        let out = SpinorField::zeros(psi.device(), psi.lattice(), Sites::Even, psi.columns(), format)?;
-        Ok(Dslash { wilson, psi, out })
+    /// A case on copies of these fields, whose lattice and batch it takes.
+    pub fn pack(&self, case: DslashCase) -> Result<Dslash> {
+        let links = self.links.convert(case.link_format, case.compression)?;
+        let even_odd = Wilson::with_parameters(&links, case.operator.parameters()).build()?.even_odd();
+        let psi = self.psi.convert(case.format)?;
+        let sites = if case.operator == Operator::Hop { Sites::Even } else { Sites::Odd };
+        let out = SpinorField::zeros(psi.device(), psi.lattice(), sites, psi.columns(), case.format)?;
+        Ok(Dslash { even_odd, psi, out })
     }
 }
 
-/// A hop that is ready to run.
+/// A case that is ready to run.
 pub struct Dslash {
-    pub(crate) wilson: Wilson,
+    pub(crate) even_odd: EvenOdd,
     pub(crate) psi: SpinorField<AnyFormat>,
     out: SpinorField<AnyFormat>,
 }
 
 impl Dslash {
-    /// Queues the hop once.
+    /// Queues the operator once.
     pub fn run(&mut self) -> Result<()> {
-        self.wilson.hop(&mut self.out, &self.psi, Dagger::No)
+        match self.out.sites() {
+            Sites::Even => self.even_odd.wilson.hop(&mut self.out, &self.psi, Dagger::No),
+            _ => self.even_odd.apply(&mut self.out, &self.psi, Dagger::No),
+        }
     }
 
     /// Times the hop, so that the output holds only what the timed kernel wrote.
     pub fn time(&mut self) -> Result<Timing> {
         // A first run may try other schedules, so the output is cleared after it.
         self.run()?;
-        self.out.as_output().buffers_mut().into_iter().flatten().try_for_each(Buffer::clear)?;
+        self.out.as_output().clear()?;
         time(&self.out.device().clone(), || self.run())
     }
 
@@ -192,15 +247,20 @@ impl Dslash {
     pub fn error(&self) -> Result<f64> {
         let (lattice, columns) = (self.out.lattice(), self.out.columns());
         let link = |site, axis| random::link(SEED, ROUGHNESS, lattice.index(site), axis);
-        let exact = reference::Wilson::from_fn(lattice.dims(), link, self.wilson.mass(), Boundary::DEFAULT);
+        let exact = reference::Wilson::from_fn(lattice.dims(), link, *self.even_odd.wilson.parameters());
         let between = (0..SAMPLED_SITES.max(columns))
             .map(|sample| (sample % columns, rand_philox::splitmix64(sample as u64) as usize % lattice.volume()));
         let (mut got, mut wanted) = (Vec::new(), Vec::new());
         for (column, index) in [(0, 0), (columns - 1, lattice.volume() - 1)].into_iter().chain(between) {
             let mut site = lattice.coordinates(index);
-            site[0] ^= Parity::of(site) as usize;
+            site[0] ^= usize::from(!self.out.sites().contains(Parity::of(site)));
             got.push(self.out.at(column, site)?);
-            wanted.push(exact.hop_at(site, |site| random::spinor(SEED, column, lattice.index(site)), Dagger::No));
+            let psi = |site| random::spinor(SEED, column, lattice.index(site));
+            wanted.push(if self.out.sites() == Sites::Even {
+                exact.hop_at(site, psi, Dagger::No)
+            } else {
+                exact.even_odd_at(site, psi)
+            });
         }
         Ok(reference::relative_error(&got, &wanted))
     }

@@ -5,7 +5,7 @@ mod memory;
 mod policies;
 
 use crate::{Device, Result};
-pub use dslash::{Dslash, DslashCase, DslashFields, DslashRow, WILSON_FLOPS, default_lattice, sweep_dslash};
+pub use dslash::{Dslash, DslashCase, DslashFields, DslashRow, Operator, default_lattice, sweep_dslash};
 pub use memory::{CopyRow, WIDE_COPY, copy_survey, roofline, roofline_bytes, sweep_copies};
 pub use policies::{loads, stores};
 use std::time::{Duration, Instant};

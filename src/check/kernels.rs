@@ -1,8 +1,9 @@
 //! Every kernel against the [`reference`], on a device of the caller's choice.
 
 use crate::{
-    AnyFormat, Boundary, Complex64, Compression, Dagger, Device, Double2, Float4, GaugeField, HostGauge, Lattice, Mass,
-    Parity, Result, Short4, Sites, Solver, Spinor, SpinorField, Tolerance, Wilson, random,
+    AnyFormat, Boundary, Complex64, Compression, Dagger, Device, Double2, Float4, GaugeField, Half8, HostGauge,
+    Lattice, Mass, Parity, Result, Short4, Sites, Solver, Spinor, SpinorField, Tolerance, Wilson, WilsonParameters,
+    random,
     reference::{self, relative_error, to_matrix},
     solver::{Method, Settings},
 };
@@ -22,7 +23,7 @@ const SOLVER_TOLERANCE: f64 = 1e-10;
 #[non_exhaustive]
 pub enum Subject {
     /// The hop, the hop with its axpy, and the full and even-odd operators, on both parities, with and without dagger.
-    Wilson(Compression, [Boundary; 4]),
+    Dirac(Compression, WilsonParameters),
     /// Conversion from the [`MAIN_FORMATS`], the vector updates and the sums.
     Blas,
     /// A solve, with the format as the inner one.
@@ -61,19 +62,33 @@ pub fn error_limit(format: AnyFormat) -> f64 {
     4.0 * format.epsilon() + 2e-15
 }
 
-/// Every subject in the [`MAIN_FORMATS`], and one hop, the BLAS and one solve in each other built-in format.
+/// Every subject in the [`MAIN_FORMATS`], and one hop, the BLAS and one solve in each other built-in format. `half8`
+/// has arithmetic of its own, and gets the site terms too.
 pub fn cases() -> Vec<Case> {
-    use Boundary::{Antiperiodic, Periodic, Twisted};
+    use Boundary::{Antiperiodic, Open, Periodic, Twisted};
+    let plain = WilsonParameters::new(MASS);
     let boundaries = [[Periodic; 4], Boundary::DEFAULT, [Twisted(0.3), Antiperiodic, Twisted(-1.1), Twisted(2.0)]];
-    let wilson =
-        Compression::ALL.into_iter().flat_map(|compression| boundaries.map(|b| Subject::Wilson(compression, b)));
-    let subjects = wilson.chain([Subject::Blas, Subject::Solver(Method::Bicgstab), Subject::Solver(Method::Cg)]);
+    let wilson = Compression::ALL.into_iter().flat_map(|compression| {
+        boundaries.map(|boundaries| Subject::Dirac(compression, WilsonParameters { boundaries, ..plain }))
+    });
+    let open = [Periodic, Antiperiodic, Periodic, Open([1.2, 0.9])];
+    let anisotropic = WilsonParameters { spatial_hop: 0.6, spatial_csw: Some(0.5), boundaries: open, ..plain };
+    let site_terms = [
+        WilsonParameters { csw: 1.3, ..plain },
+        WilsonParameters { mu: 0.7, ..plain },
+        WilsonParameters { csw: 1.3, mu: 0.7, ..plain },
+        WilsonParameters { mu: 0.7, epsilon: Some(0.4), ..plain },
+        WilsonParameters { csw: 1.3, mu: 0.7, epsilon: Some(0.4), ..anisotropic },
+    ]
+    .map(|parameters| Subject::Dirac(Compression::Rows12, parameters));
+    let solvers = [Method::Bicgstab, Method::NormalCg, Method::Gcr(4)].map(Subject::Solver);
+    let subjects = wilson.chain(site_terms).chain([Subject::Blas]).chain(solvers);
     let full = subjects.flat_map(|subject| MAIN_FORMATS.map(|format| Case { subject, format }));
 
-    let few =
-        [Subject::Wilson(Compression::Rows12, Boundary::DEFAULT), Subject::Blas, Subject::Solver(Method::Bicgstab)];
+    let few = [Subject::Dirac(Compression::Rows12, plain), Subject::Blas, solvers[0]];
     let others = AnyFormat::BUILT_IN.into_iter().filter(|format| !MAIN_FORMATS.contains(format));
-    full.chain(others.flat_map(|format| few.map(|subject| Case { subject, format }))).collect()
+    let others = others.flat_map(|format| few.map(|subject| Case { subject, format }));
+    full.chain(others).chain(site_terms.map(|subject| Case { subject, format: AnyFormat::of::<Half8>() })).collect()
 }
 
 /// Runs cases on random fields, several at a time, and calls `done` after each.
@@ -104,8 +119,8 @@ fn worst(errors: impl IntoIterator<Item = f64>) -> f64 {
 impl Fields {
     fn check(&self, case: Case) -> Result<Finding> {
         let (errors, limit) = match case.subject {
-            Subject::Wilson(compression, boundaries) => {
-                (self.wilson(case.format, compression, boundaries)?, error_limit(case.format))
+            Subject::Dirac(compression, parameters) => {
+                (self.dirac(case.format, compression, parameters)?, error_limit(case.format))
             }
             Subject::Blas => (self.blas(case.format)?, error_limit(case.format)),
             Subject::Solver(method) => (self.solver(case.format, method)?, SOLVER_TOLERANCE),
@@ -128,34 +143,38 @@ impl Fields {
         Ok(worst((0..COLUMNS).map(error).collect::<Result<Vec<_>>>()?))
     }
 
-    fn wilson(&self, format: AnyFormat, compression: Compression, boundaries: [Boundary; 4]) -> Result<Vec<f64>> {
-        let wilson = Wilson::new(&self.links.convert(format, compression)?, MASS).boundaries(boundaries).build()?;
-        let exact = reference::Wilson::new(&self.host_links, MASS, boundaries);
+    /// For a doublet, the two columns are the flavours of one.
+    fn dirac(&self, format: AnyFormat, compression: Compression, parameters: WilsonParameters) -> Result<Vec<f64>> {
+        let wilson = Wilson::with_parameters(&self.links.convert(format, compression)?, parameters).build()?;
+        let exact = reference::Wilson::with_parameters(&self.host_links, parameters);
+        let (device, lattice, layers) = (self.links.device(), self.links.lattice(), wilson.kind().layers());
+        let upload = |host: &[Vec<Spinor>], sites| -> Result<_> {
+            let zeros = if layers == 1 { SpinorField::zeros } else { SpinorField::doublets };
+            let mut field = zeros(device, lattice, sites, COLUMNS / layers, format)?;
+            field.upload(host).map(|()| field)
+        };
+        let each = |operator: &dyn Fn(&[Spinor]) -> Result<Vec<Spinor>>| -> Result<Vec<_>> {
+            let results = self.psi.chunks(layers).map(|flavours| operator(&flavours.concat()));
+            Ok(results.collect::<Result<Vec<_>>>()?.concat().chunks(lattice.volume()).map(<[_]>::to_vec).collect())
+        };
         let mut errors = Vec::new();
         for dagger in [Dagger::No, Dagger::Yes] {
-            let each = |operator: &dyn Fn(&[Spinor]) -> Result<Vec<Spinor>>| -> Result<Vec<_>> {
-                self.psi.iter().map(|psi| operator(psi)).collect()
-            };
             let hopped = each(&|psi| exact.hop(psi, dagger))?;
-            let combined: Vec<_> = self
-                .chi
-                .iter()
-                .zip(&hopped)
-                .map(|(chi, hop)| reference::combine(0.7, chi, -0.3, hop.clone()))
-                .collect();
+            let combine = |(chi, hop): (&Vec<_>, &Vec<_>)| reference::combine(0.7, chi, -0.3, hop.clone());
+            let combined: Vec<_> = self.chi.iter().zip(&hopped).map(combine).collect();
             let even_odd = each(&|psi| exact.even_odd(psi, dagger))?;
             for parity in Parity::BOTH {
                 let (here, there) = (parity.into(), parity.other().into());
-                let (psi, chi) = (self.upload(&self.psi, there, format)?, self.upload(&self.chi, here, format)?);
+                let (psi, chi) = (upload(&self.psi, there)?, upload(&self.chi, here)?);
                 let mut out = chi.zeros_like(format)?;
                 wilson.hop(&mut out, &psi, dagger)?;
                 errors.push(self.compare(&out, &hopped)?);
                 wilson.hop_axpy(&mut out, (0.7, &chi), (-0.3, &psi), dagger)?;
                 errors.push(self.compare(&out, &combined)?);
-                wilson.even_odd().apply(&mut out, &self.upload(&self.psi, here, format)?, dagger)?;
+                wilson.even_odd().apply(&mut out, &upload(&self.psi, here)?, dagger)?;
                 errors.push(self.compare(&out, &even_odd)?);
             }
-            let psi = self.upload(&self.psi, Sites::All, format)?;
+            let psi = upload(&self.psi, Sites::All)?;
             let mut out = psi.zeros_like(format)?;
             wilson.apply(&mut out, &psi, dagger)?;
             errors.push(self.compare(&out, &each(&|psi| exact.apply(psi, dagger))?)?);
@@ -200,7 +219,8 @@ impl Fields {
 
     fn solver(&self, inner: AnyFormat, method: Method) -> Result<Vec<f64>> {
         let device = self.links.device();
-        let settings = Settings { method, inner, ..Settings::for_device(device) };
+        // Moving to another format would hide a fault in this one.
+        let settings = Settings { inner, escalate: false, ..Settings::for_dirac_with(device, method) };
         let wilson = Wilson::new(&self.links, MASS).build()?;
         let mut b = SpinorField::zeros(device, self.links.lattice(), Sites::All, COLUMNS, Double2)?;
         b.upload(&self.psi)?;
@@ -218,17 +238,21 @@ impl Fields {
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Wilson(compression, boundaries) => {
-                let kind = match boundaries {
-                    _ if boundaries.iter().any(|boundary| matches!(boundary, Boundary::Twisted(_))) => "twisted",
-                    _ if boundaries.contains(&Boundary::Antiperiodic) => "antiperiodic",
+            Self::Dirac(compression, parameters) => {
+                let action = [["Wilson", "twisted mass"], ["clover", "twisted clover"]];
+                let action = action[usize::from(parameters.has_clover())][usize::from(parameters.is_twisted())];
+                let doublet = if parameters.epsilon.is_some() { " doublet" } else { "" };
+                let anisotropic = if parameters.spatial_hop == 1.0 { "" } else { ", anisotropic" };
+                let boundary = match parameters.boundaries {
+                    _ if parameters.is_open() => "open",
+                    all if all.iter().any(|boundary| matches!(boundary, Boundary::Twisted(_))) => "twisted",
+                    all if all.contains(&Boundary::Antiperiodic) => "antiperiodic",
                     _ => "periodic",
                 };
-                write!(f, "Wilson, {compression}, {kind}")
+                write!(f, "{action}{doublet}, {compression}, {boundary}{anisotropic}")
             }
             Self::Blas => f.write_str("conversions, BLAS, sums"),
-            Self::Solver(Method::Bicgstab) => f.write_str("BiCGStab"),
-            Self::Solver(Method::Cg) => f.write_str("CG"),
+            Self::Solver(method) => method.fmt(f),
         }
     }
 }

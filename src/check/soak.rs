@@ -2,8 +2,8 @@
 
 use super::MAIN_FORMATS;
 use crate::{
-    Compression, Dagger, Device, Field, Lattice, Result,
-    bench::{Dslash, DslashFields},
+    Dagger, Device, Field, Lattice, Mass, Result, Wilson,
+    bench::{Dslash, DslashCase, DslashFields},
 };
 use bytemuck::cast_slice;
 use rayon::prelude::*;
@@ -28,14 +28,16 @@ pub struct Soak {
 /// twice. Each step feeds the next, so a fault in any of them reaches the bits that are hashed.
 pub fn soak(device: &Device, lattice: Lattice, duration: Duration) -> Result<Soak> {
     let fields = DslashFields::new(device, lattice, 1)?;
-    let pack = |&format| fields.pack(format, format, Compression::Rows12);
+    let pack = |&format| fields.pack(DslashCase::new(lattice, format));
     let hops = MAIN_FORMATS.iter().map(pack).collect::<Result<Vec<_>>>()?;
     // A GPU needs long chains to be busy for longer than the host takes to hash.
     let steps = if device.is_gpu() { 200 } else { 2 };
     let mut staging = [(); MAIN_FORMATS.len()].map(|()| Vec::new());
     let mut round = || -> Result<_> {
         let mut hasher = Sha256::new();
-        for (Dslash { wilson, psi, .. }, staging) in hops.iter().zip(&mut staging) {
+        for (Dslash { even_odd, psi, .. }, staging) in hops.iter().zip(&mut staging) {
+            // So heavy that a long chain cannot overflow.
+            let wilson = Wilson::new(even_odd.wilson.links(), Mass::Bare(12.0)).build()?;
             let (mut operator, mut x, mut y) =
                 (wilson.even_odd(), psi.convert(psi.format())?, psi.zeros_like(psi.format())?);
             for _ in 0..steps {

@@ -1,6 +1,6 @@
 //! Files that a command writes after its work.
 
-use crate::failure::Failure;
+use crate::{failure::Failure, output::Output, plot::Plot, sheet::Sheet};
 use std::{
     fs,
     io::{self, Write},
@@ -46,6 +46,35 @@ impl Destination {
     fn temporary(&self) -> io::Result<NamedTempFile> {
         // Created as any file is, since tempfile's own are for their owner only.
         tempfile::Builder::new().make_in(self.0.parent().unwrap_or(&self.0), |path| fs::File::create_new(path))
+    }
+}
+
+/// Where rows and their plot go, if anywhere.
+pub struct Files {
+    csv: Option<Destination>,
+    svg: Option<Destination>,
+}
+
+impl Files {
+    pub fn check(csv: Option<&Path>, svg: Option<&Path>) -> Result<Self, Failure> {
+        let [csv, svg] = [csv, svg].map(|path| path.map(Destination::check).transpose());
+        match (csv?, svg?) {
+            (Some(csv), Some(svg)) if csv == svg => Err(Failure::usage("--csv and --svg name the same file".into())),
+            (csv, svg) => Ok(Self { csv, svg }),
+        }
+    }
+
+    /// Writes both, even if one fails.
+    pub fn write<R>(self, sheet: &Sheet<R>, plot: &Plot) -> Option<Failure> {
+        let csv = self.csv.and_then(|file| file.write(sheet.csv()).err());
+        csv.or(self.svg.and_then(|file| file.write(plot.svg()).err()))
+    }
+
+    /// Adds the rows to a summary, and writes the files. One that fails does not lose the results.
+    pub fn publish<R>(self, summary: Output, sheet: &Sheet<R>, plot: &Plot) -> Output {
+        let Output { mut json, text, failure } = summary;
+        json["rows"] = sheet.json();
+        Output { json, text: format!("{text}\n{}", sheet.table()), failure: failure.or(self.write(sheet, plot)) }
     }
 }
 

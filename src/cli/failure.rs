@@ -21,6 +21,10 @@ impl Failure {
         Self { status: Status::Other, message }
     }
 
+    pub fn usage(message: String) -> Self {
+        Self { status: Status::Usage, message }
+    }
+
     /// The failure of a benchmark, unless all its results are right.
     pub fn if_wrong(right: impl IntoIterator<Item = bool>) -> Option<Self> {
         let wrong = right.into_iter().filter(|right| !right).count();

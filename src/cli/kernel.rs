@@ -9,7 +9,8 @@ use quarkstream::{
     device::Nvrtc,
     kernels::{
         cuda::{Card, Load, Policies, Schedule, Store},
-        wilson::{WilsonHop, Wrap},
+        site_term::{Combination, Placement, SiteTerm},
+        wilson::WilsonHop,
     },
 };
 use serde_json::json;
@@ -23,16 +24,16 @@ pub struct Kernel {
     #[arg(long, default_value = "32x32x32x32")]
     dims: Lattice,
 
-    /// The quark action
+    /// The quark action. Its hop ends with the inverse of its site term
     #[arg(long, value_enum, default_value = "wilson")]
     action: Action,
 
     /// The format of the spinors
-    #[arg(long, value_parser = options::format(), default_value = "float4")]
+    #[arg(long, default_value = "float4")]
     format: AnyFormat,
 
     /// The format of the links [default: that of the spinors]
-    #[arg(long, value_parser = options::format())]
+    #[arg(long)]
     link_format: Option<AnyFormat>,
 
     /// The reals stored for a link
@@ -69,12 +70,12 @@ impl Kernel {
         let (architecture, link_format) = (self.architecture, self.link_format.unwrap_or(self.format));
         let policies = Policies { links: self.link_load, spinors: self.spinor_load, output: self.store };
         policies.require(architecture)?;
-        let hop = WilsonHop {
-            compression: self.links,
-            wraps: [Wrap::Plain, Wrap::Plain, Wrap::Plain, Wrap::Sign],
-            dagger: if self.dagger { Dagger::Yes } else { Dagger::No },
-            axpy: false,
-        };
+        let mut hop = WilsonHop::plain(self.links, if self.dagger { Dagger::Yes } else { Dagger::No });
+        let term =
+            SiteTerm { clover: self.action.has_clover(), twisted: self.action.is_twisted(), ..SiteTerm::default() };
+        if term != SiteTerm::default() {
+            hop.combination = Combination { operands: 0, placement: Placement::InverseOnResult, term };
+        }
         let recording = hop.recording(self.dims, link_format, self.format, self.rhs as usize)?;
         let source =
             recording.source(&Schedule::heuristic(&recording, Card { architecture, ..Card::H100 }).with(policies));
@@ -98,7 +99,7 @@ impl Kernel {
         let json = json!({
             "action": options::name(self.action),
             "dims": self.dims.extents(),
-            "format": self.format.name(),
+            "format": self.format.to_string(),
             "link_format": link_format.name(),
             "links": self.links.reals(),
             "rhs": self.rhs,

@@ -4,11 +4,14 @@ mod bench;
 mod check;
 mod destination;
 mod failure;
+mod generate;
 mod info;
 mod kernel;
 mod options;
 mod output;
 mod plot;
+mod problem;
+mod settings;
 mod sheet;
 mod solve;
 
@@ -42,8 +45,10 @@ enum Command {
     /// Verify a gauge file and describe it
     Info(info::Info),
     /// Compute a quark propagator and its pion correlator
-    Solve(solve::Solve),
-    /// Time kernels
+    Solve(Box<solve::Solve>),
+    /// Make a quenched gauge field
+    Generate(generate::Generate),
+    /// Time kernels and solvers
     #[command(subcommand)]
     Bench(bench::Bench),
     /// Check that each GPU is there, right and fast
@@ -56,7 +61,8 @@ impl Command {
     fn run(self, device: options::DeviceChoice) -> Result<Output, Failure> {
         match self {
             Self::Info(info) => Ok(info.run()?),
-            Self::Solve(solve) => Ok(solve.run(device)?),
+            Self::Solve(solve) => solve.run(device),
+            Self::Generate(generate) => Ok(generate.run(device)?),
             Self::Bench(bench) => bench.run(device),
             Self::Check(check) => check.run(device),
             Self::Kernel(kernel) => Ok(kernel.run()?),

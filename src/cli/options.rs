@@ -5,7 +5,7 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use quarkstream::{
-    AnyFormat, Compression, Device, Dims, Result,
+    Compression, Device, Dims, Result,
     files::{self, GaugeFile, ReadOptions},
 };
 use std::{path::Path, str::FromStr};
@@ -49,6 +49,19 @@ impl FromStr for DeviceChoice {
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Action {
     Wilson,
+    Clover,
+    TwistedMass,
+    TwistedClover,
+}
+
+impl Action {
+    pub fn has_clover(self) -> bool {
+        matches!(self, Self::Clover | Self::TwistedClover)
+    }
+
+    pub fn is_twisted(self) -> bool {
+        matches!(self, Self::TwistedMass | Self::TwistedClover)
+    }
 }
 
 #[derive(Args)]
@@ -76,14 +89,6 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
 ) -> impl TypedValueParser<Value = T> {
     let names = PossibleValuesParser::new(choices.iter().map(|&choice| name(choice)));
     names.try_map(move |given| choices.iter().copied().find(|&choice| name(choice) == given).ok_or("unknown name"))
-}
-
-pub fn format() -> impl TypedValueParser<Value = AnyFormat> {
-    one_of(&AnyFormat::BUILT_IN, |format| format.to_string())
-}
-
-pub fn formats() -> impl TypedValueParser<Value = OrAll<AnyFormat>> {
-    one_or_all(&AnyFormat::BUILT_IN, |format| format.to_string())
 }
 
 pub fn compression() -> impl TypedValueParser<Value = Compression> {

@@ -104,6 +104,18 @@ impl Buffer {
         }
     }
 
+    /// Copies some words of a buffer on the same device, to those from `first` on.
+    pub fn copy_range(&mut self, first: usize, other: &Self, range: Range<usize>) -> Result<()> {
+        let target = first..first + range.len();
+        match (self, other) {
+            (Self::Gpu(_, to), Self::Gpu(_, from)) => {
+                from.stream().memcpy_dtod(&from.slice(range), &mut to.slice_mut(target))?
+            }
+            (to, from) => to.host_mut()[target].copy_from_slice(&from.host()[range]),
+        }
+        Ok(())
+    }
+
     /// Copies a buffer of the same size on the same device, as fast as that device can.
     pub fn copy_from(&mut self, other: &Self, device: &Device) -> Result<()> {
         match (self, other, &device.0.backend) {

@@ -18,12 +18,14 @@ pub struct Launch<'a> {
     scalars: Option<&'a Scalars>,
     sites: Option<Sites>,
     precision: Option<Precision>,
+    seed: [u32; 3],
+    backward: bool,
 }
 
 impl<'a> Launch<'a> {
     /// A launch with no constants and no scalars.
     pub fn new(kernel: Kernel) -> Self {
-        Self { kernel, constants: &[], scalars: None, sites: None, precision: None }
+        Self { kernel, constants: &[], scalars: None, sites: None, precision: None, seed: [0; 3], backward: false }
     }
 
     /// The numbers that the program reads as constants.
@@ -46,6 +48,16 @@ impl<'a> Launch<'a> {
         Self { precision: Some(precision), ..self }
     }
 
+    /// What the program's random numbers are drawn from. Launches with another `sequence` get other numbers.
+    pub fn seed(self, seed: u64, sequence: u32) -> Self {
+        Self { seed: [seed as u32, (seed >> 32) as u32, sequence], ..self }
+    }
+
+    /// Lets a GPU sweep the lattice backward, and so start on what the kernel before left in L2. No result changes.
+    pub fn backward(self, backward: bool) -> Self {
+        Self { backward, ..self }
+    }
+
     /// Queues the kernel, compiling it first if this device has not met it with such fields.
     pub fn run(self, inputs: &[&Field], outputs: &mut [&mut Field]) -> Result<()> {
         let fields = || outputs.iter().map(|field| &**field).chain(inputs.iter().copied());
@@ -53,7 +65,7 @@ impl<'a> Launch<'a> {
         let (device, sites) = (first.device().clone(), self.sites.unwrap_or(first.sites()));
         let signature = Signature {
             lattice: first.lattice(),
-            precision: self.precision.unwrap_or(first.format().precision()),
+            precision: self.kernel.precision(self.precision.unwrap_or(first.format().precision())),
             inputs: inputs.iter().map(|field| field.shape()).collect(),
             outputs: outputs.iter().map(|field| field.shape()).collect(),
         };
@@ -77,6 +89,9 @@ impl<'a> Launch<'a> {
             }
         }
 
+        if let Some(scalars) = self.scalars {
+            scalars.count_traffic(&prepared.recording, sites);
+        }
         match &device.0.backend {
             // SAFETY: the kernel was generated from these fields' shapes, and the checks above show that they and the
             // scalars hold every parity, column and slot that it touches. Outputs are borrowed mutably, so no input
@@ -96,7 +111,8 @@ impl<'a> Launch<'a> {
                         .map(|field| field.buffers_mut().map(|b| b.map_or(&mut [][..], Buffer::host_mut)))
                         .collect(),
                     constants: self.constants,
- keys: &keys,
+                    keys: &keys,
+                    seed: self.seed,
                     scalars: scalars.as_mut().map_or(&mut [], |buffer| bytemuck::cast_slice_mut(buffer.host_mut())),
                 };
                 pool.install(|| cpu::run(&key.0, &key.1, usage, operands));
@@ -121,6 +137,8 @@ impl<'a> Launch<'a> {
             slots: self.scalars.map_or(0, |scalars| scalars.slots as u32),
             first_parity: sites.parities()[0] as u32,
             parities: sites.parities().len() as u32,
+            seed: self.seed,
+            backward: self.backward.into(),
             ..Arguments::default()
         };
         let in_order = inputs.iter().copied().chain(outputs.iter().map(|field| &**field));

@@ -90,7 +90,7 @@ impl Device {
         let id = thread::current().id();
         if !self.is_gpu() {
             return Ok(());
-        } else if lock(&self.0.kernels).rehearsals.contains_key(&id) {
+        } else if self.is_rehearsing() {
             return launches();
         }
         lock(&self.0.kernels).rehearsals.insert(id, HashSet::new());
@@ -114,6 +114,11 @@ impl Device {
         }
         drop(kernels);
         known.map_or_else(|| self.off_the_clock(|| self.compile(key)), Ok).map(Some)
+    }
+
+    /// Whether this thread's launches are only being collected.
+    pub(crate) fn is_rehearsing(&self) -> bool {
+        lock(&self.0.kernels).rehearsals.contains_key(&thread::current().id())
     }
 
     pub(super) fn is_tuning(&self) -> bool {

@@ -8,7 +8,6 @@ use crate::{
     files::{self, ReadOptions},
 };
 use bytemuck::{cast_slice, pod_read_unaligned};
-use field_formats::lane::Precision;
 use kernels::{
     Kind, Shape,
     links::{Deviation, Repack},
@@ -51,6 +50,20 @@ impl GaugeField {
         lattice: Lattice,
         link: impl Fn(Coordinates, usize) -> Link + Sync,
     ) -> Result<Self> {
+        Self::exact(device, lattice, &link).map(Self::wrap)
+    }
+
+    /// For a field that [`Self::exact`] made.
+    pub(crate) fn wrap(field: Field) -> Self {
+        Self { field: Arc::new(field), format: Double2, compression: Rows18 }
+    }
+
+    /// Links of 18 reals in f64.
+    pub(crate) fn exact(
+        device: &Device,
+        lattice: Lattice,
+        link: &(dyn Fn(Coordinates, usize) -> Link + Sync),
+    ) -> Result<Field> {
         let mut field = Field::zeros(device, lattice, Sites::All, shape(Double2.any(), Compression::Rows18))?;
         let finite = AtomicBool::new(true);
         field.fill(&|axis, site| {
@@ -61,8 +74,7 @@ impl GaugeField {
             }
             record
         })?;
-        let gauge = Self { field: Arc::new(field), format: Double2, compression: Rows18 };
-        if finite.into_inner() { Ok(gauge) } else { Err(Error::NotFinite("the gauge field")) }
+        if finite.into_inner() { Ok(field) } else { Err(Error::NotFinite("the gauge field")) }
     }
 }
 
@@ -74,6 +86,11 @@ impl<F: FormatChoice, C: Copy + Into<Compression>> GaugeField<F, C> {
     /// How many reals of a link are stored.
     pub fn compression(&self) -> Compression {
         self.compression.into()
+    }
+
+    /// The format that was asked for, whose [`links`](AnyFormat::links) this is stored in.
+    pub(crate) fn spinor_format(&self) -> AnyFormat {
+        self.format.any()
     }
 
     /// This field, with its format and compression known only at run time.
@@ -105,10 +122,10 @@ impl<F: FormatChoice, C: Copy + Into<Compression>> GaugeField<F, C> {
             return Ok(GaugeField { field: self.field.clone(), format, compression });
         }
         let mut field = Field::zeros(self.device(), self.lattice(), Sites::All, shape(format.any(), to))?;
-        Launch::new(Repack { from, to }.kernel()).precision(Precision::F64).run(&[self], &mut [&mut field])?;
+        Launch::new(Repack { from, to }.kernel()).run(&[self], &mut [&mut field])?;
 
         let scalars = Scalars::zeros(self.device(), 1, Deviation::WORST.next().0)?;
-        let deviation = Launch::new(Deviation([from, to]).kernel()).precision(Precision::F64).scalars(&scalars);
+        let deviation = Launch::new(Deviation([from, to]).kernel()).scalars(&scalars);
         deviation.run(&[self, &field], &mut [])?;
         match scalars.download()?[Deviation::WORST.0] {
             error if error <= limit => Ok(GaugeField { field: Arc::new(field), format, compression }),

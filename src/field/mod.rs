@@ -11,7 +11,7 @@ use kernels::{
     packing::{Packing, Record},
 };
 pub use spinor::SpinorField;
-use std::fmt;
+use std::{fmt, ops::Range};
 
 /// A field whose contents and format are known at run time: what kernels are [launched](crate::device::Launch) on.
 /// [`SpinorField`] and [`GaugeField`] are typed shells around it.
@@ -33,7 +33,7 @@ impl Field {
     pub(crate) fn zeros(device: &Device, lattice: Lattice, sites: Sites, shape: Shape) -> Result<Self> {
         let columns = shape.columns;
         Error::require((1..=Self::MAX_COLUMNS).contains(&columns), "the size of a batch", columns, "1 to 65536")?;
-        let words = device.packing(lattice, shape).plane_words() * shape.kind.components() * columns;
+        let words = device.packing(lattice, shape).plane_words() * shape.planes();
         let buffer = |parity| sites.contains(parity).then(|| Buffer::zeros(device, words)).transpose();
         Ok(Self {
             device: device.clone(),
@@ -41,7 +41,7 @@ impl Field {
             sites,
             shape,
             buffers: [buffer(Parity::Even)?, buffer(Parity::Odd)?],
- noise: 0,
+            noise: 0,
         })
     }
 
@@ -73,6 +73,29 @@ impl Field {
     /// What a kernel must know of the field.
     pub fn shape(&self) -> Shape {
         self.shape
+    }
+
+    /// The memory that the field takes, padding aside.
+    pub fn bytes(&self) -> usize {
+        self.shape.site_bytes() * self.lattice.volume() / 2 * self.sites.parities().len()
+    }
+
+    /// Makes every word zero.
+    pub(crate) fn clear(&mut self) -> Result<()> {
+        self.buffers.iter_mut().flatten().try_for_each(Buffer::clear)
+    }
+
+    /// A copy of every word.
+    pub(crate) fn duplicate(&self) -> Result<Self> {
+        let mut copy = Self::zeros(&self.device, self.lattice, self.sites, self.shape)?;
+        copy.copy_columns(0, self, 0..self.columns()).map(|()| copy)
+    }
+
+    /// Overwrites the columns from `first` on with some of `other`, which differs at most in the size of its batch.
+    pub(crate) fn copy_columns(&mut self, first: usize, other: &Self, columns: Range<usize>) -> Result<()> {
+        let words = self.packing().plane_words() * Shape { columns: 1, ..self.shape }.planes();
+        let mut pairs = self.buffers.iter_mut().flatten().zip(other.buffers.iter().flatten());
+        pairs.try_for_each(|(to, from)| to.copy_range(first * words, from, columns.start * words..columns.end * words))
     }
 
     /// The key for the stochastic rounding of one write.
@@ -118,10 +141,10 @@ impl Field {
         self.device.packing(self.lattice, self.shape)
     }
 
-    /// Stores `record(plane, site)` everywhere. A plane is one component of one column.
+    /// Stores `record(plane, site)` everywhere. A plane is one component of one layer.
     fn fill(&mut self, record: &(dyn Fn(usize, Coordinates) -> Record + Sync)) -> Result<()> {
         let (packing, mut staging, key) = (self.packing(), Vec::new(), self.next_key());
-        let (planes, words) = (self.shape.columns * self.shape.kind.components(), packing.plane_words());
+        let (planes, words) = (self.shape.planes(), packing.plane_words());
         for (buffer, parity) in self.buffers.iter_mut().zip(Parity::BOTH) {
             let Some(buffer) = buffer else { continue };
             for plane in 0..planes {
@@ -149,7 +172,7 @@ impl Field {
         Ok(packing.unpack(self.buffer(Parity::of(site))?.read(words, &mut Vec::new())?)?[packing.place(site).lane])
     }
 
-    fn block_words(&self, packing: &Packing, plane: usize, site: Coordinates) -> Result<std::ops::Range<usize>> {
+    fn block_words(&self, packing: &Packing, plane: usize, site: Coordinates) -> Result<Range<usize>> {
         self.lattice.checked_index(site)?;
         self.require_parity(Parity::of(site))?;
         let first = plane * packing.plane_words() + packing.place(site).block * packing.block_words();

@@ -36,10 +36,35 @@ impl<F: FormatChoice> SpinorField<F> {
         Ok(Self::wrap(Field::zeros(device, lattice, sites, shape)?))
     }
 
+    /// A batch of zero doublets. Each column holds two flavours, which sums and solvers take together. Where values go
+    /// in or come out, flavour f of column c counts as column `2 c + f`.
+    pub fn doublets(device: &Device, lattice: Lattice, sites: Sites, columns: usize, format: F) -> Result<Self> {
+        let shape = Shape { kind: Kind::Doublet, format: format.any(), columns };
+        Ok(Self::wrap(Field::zeros(device, lattice, sites, shape)?))
+    }
+
+    pub(crate) fn with_shape(beside: &Field, sites: Sites, shape: Shape) -> Result<Self> {
+        Ok(Self::wrap(Field::zeros(beside.device(), beside.lattice(), sites, shape)?))
+    }
+
+    /// The same memory for other sites, which are as many.
+    pub(crate) fn moved_to(mut self, sites: Sites) -> Self {
+        if self.0.sites != sites {
+            self.0.sites = sites;
+            self.0.buffers.swap(0, 1);
+        }
+        self
+    }
+
     /// Restarts the noise of a format with stochastic rounding. That noise depends only on the seed, which starts as
     /// zero, and on the writes since, the column and the site.
     pub fn seed_rounding(&mut self, seed: u64) {
         self.0.noise = seed.rotate_left(32);
+    }
+
+    /// Makes the noise follow from that of another field.
+    pub(crate) fn seed_rounding_from(&mut self, other: &Field) {
+        self.0.noise = rand_philox::splitmix64(other.noise);
     }
 
     /// Uploads `value(column, site)`, which is called from many threads.
@@ -49,7 +74,9 @@ impl<F: FormatChoice> SpinorField<F> {
 
     /// Uploads a field for each column, each with every site of the lattice in lexicographic order.
     pub fn upload(&mut self, columns: &[impl AsRef<[Spinor]> + Sync]) -> Result<()> {
-        self.require_columns(columns.len())?;
+        if columns.len() != self.shape().planes() {
+            return Err(Error::BatchMismatch(self.shape().planes(), columns.len()));
+        }
         let lattice = self.lattice();
         for length in columns.iter().map(|column| column.as_ref().len()) {
             Error::require(length == lattice.volume(), "the length of a host field", length, "the lattice's volume")?;
@@ -75,12 +102,12 @@ impl<F: FormatChoice> SpinorField<F> {
     }
 
     fn require_column(&self, column: usize) -> Result<()> {
-        Error::require(column < self.columns(), "the column", column, "below the size of the batch")
+        Error::require(column < self.shape().planes(), "the column", column, "below the size of the batch")
     }
 
     /// A zero field on the same sites with as many columns, in any format.
     pub fn zeros_like<G: FormatChoice>(&self, format: G) -> Result<SpinorField<G>> {
-        SpinorField::zeros(self.device(), self.lattice(), self.sites(), self.columns(), format)
+        SpinorField::with_shape(self, self.sites(), Shape { format: format.any(), ..self.shape() })
     }
 
     /// A copy in any format, made on the device.
@@ -96,6 +123,11 @@ impl<F: FormatChoice> SpinorField<F> {
         let sites = if self.sites() == Sites::All { other.sites() } else { self.sites() };
         let precision = self.format().precision().max(other.format().precision());
         Launch::new(Update::Copy.kernel()).sites(sites).precision(precision).run(&[other], &mut [&mut self.0])
+    }
+
+    /// Makes each real uniform between −1 and 1 in the stored basis, on the device. Every device draws the same.
+    pub fn randomise(&mut self, seed: u64) -> Result<()> {
+        Launch::new(Update::Noise.kernel()).seed(seed, 0).run(&[], &mut [&mut self.0])
     }
 
     /// `self += a x`, with one coefficient for each column or one for all.
@@ -128,7 +160,7 @@ impl<F: FormatChoice> SpinorField<F> {
         Blas::new(self)?.slice_norms_sqr(self)
     }
 
-    fn require_alike(&self, other: &Self) -> Result<()> {
+    pub(crate) fn require_alike(&self, other: &Self) -> Result<()> {
         other.require_sites(self.sites())?;
         other.require_columns(self.columns())
     }
@@ -146,6 +178,18 @@ impl<F: FormatChoice> SpinorField<F> {
     /// This field as the output of a [`Launch`].
     pub fn as_output(&mut self) -> &mut Field {
         &mut self.0
+    }
+}
+
+impl SpinorField<AnyFormat> {
+    /// For a field that is known to be in f64.
+    pub(crate) fn assume_f64(&self) -> &SpinorField {
+        SpinorField::wrap_ref(&self.0)
+    }
+
+    /// See [`Self::assume_f64`].
+    pub(crate) fn assume_f64_mut(&mut self) -> &mut SpinorField {
+        SpinorField::wrap_mut(&mut self.0)
     }
 }
 

@@ -5,8 +5,8 @@
 //! the tolerance, only the residual on the slices that are still inaccurate is solved for. Each such pass reaches
 //! about ten orders deeper.
 
-use super::{Cause, ColumnReport, Outcome, Progress, Tolerance};
-use crate::{Error, Result};
+use super::{Cause, ColumnReport, Tolerance};
+use crate::{Error, Result, WilsonParameters};
 
 /// A slice's tolerance over the overall one. At the default of 10⁻¹⁰ it makes a correlator right to 10⁻⁶.
 const SLICE_SLACK: f64 = 1e3;
@@ -14,6 +14,8 @@ const SLICE_SLACK: f64 = 1e3;
 const ROUNDING: f64 = 1e-14;
 /// The most that one pass is asked to gain on the far slices.
 const DEEPEST_PASS: f64 = 1e-10;
+/// The most that it is asked to gain overall, which f64 rounding allows for all but a nearly singular operator.
+const DEEPEST_OVERALL: f64 = 1e-13;
 /// The square of a smaller residual is about to underflow.
 const NEGLIGIBLE: f64 = 1e-150;
 /// More than enough to get from 1 to [`NEGLIGIBLE`].
@@ -31,10 +33,11 @@ pub fn source_scale(largest: f64) -> Result<f64> {
     }
     let in_range = largest == 0.0 || (1e-250..=1e250).contains(&largest);
     Error::require(in_range, "the size of a source", largest, "zero or from 1e-250 to 1e250")?;
-    Ok(if largest == 0.0 { 1.0 } else { unit_scale(largest) })
+    Ok(if largest == 0.0 || (1e-6..1e6).contains(&largest) { 1.0 } else { unit_scale(largest) })
 }
 
 /// The part of a column's residual to solve for next.
+#[derive(Clone)]
 pub struct Correction {
     slices: Vec<bool>,
     /// Brings that part to about unit length.
@@ -61,36 +64,45 @@ impl Default for Correction {
     }
 }
 
+/// What the rule for time slices needs to know of a Dirac operator.
+#[derive(Clone, Copy)]
+struct SliceRule {
+    diagonal: f64,
+    /// The error is at least this far below the residual.
+    stiffness: f64,
+}
+
 /// One column's way to its tolerance.
 pub struct Goal {
     tolerance: f64,
-    /// The operator's `4 + m`.
-    diagonal: f64,
-    source: f64,
+    slice_rule: Option<SliceRule>,
+    /// The norm of the source.
+    pub source: f64,
     residual: f64,
     passes: usize,
     /// Why the last correction fell short, if it did.
     shortfall: Option<Cause>,
-    reliable_updates: usize,
-    pub iterations: usize,
+    spent: ColumnReport,
     pub failure: Option<Cause>,
 }
 
 impl Goal {
     /// For a source with these squared norms on its slices.
-    pub fn new(source: &[f64], Tolerance::Relative(tolerance): Tolerance, diagonal: f64) -> Self {
-        let source = source.iter().sum::<f64>().sqrt();
-        let (passes, reliable_updates, iterations) = (0, 0, 0);
-        let residual = f64::INFINITY;
+    pub fn new(source: &[f64], tolerance: Tolerance, dirac: Option<&WilsonParameters>) -> Self {
+        let slice_rule = dirac.filter(|_| matches!(tolerance, Tolerance::Relative(_))).map(|dirac| {
+            // A heavy operator's singular values are at least m, less what the other site terms can take away.
+            let others = 1.5 * dirac.clover_coefficients().map(f64::abs).iter().sum::<f64>()
+                + dirac.epsilon.unwrap_or(0.0).abs();
+            SliceRule { diagonal: dirac.diagonal().hypot(dirac.mu), stiffness: (dirac.mass.bare() - others).max(1.0) }
+        });
         Self {
-            tolerance,
-            diagonal,
-            source,
-            residual,
-            passes,
+            tolerance: tolerance.value(),
+            slice_rule,
+            source: source.iter().sum::<f64>().sqrt(),
+            residual: f64::INFINITY,
+            passes: 0,
             shortfall: None,
-            reliable_updates,
-            iterations,
+            spent: ColumnReport::default(),
             failure: None,
         }
     }
@@ -102,7 +114,8 @@ impl Goal {
             (self.inaccurate_slices(residual, solution)?, false)
         } else {
             // The even-odd residual equals the full one only up to rounding, hence the margin.
-            let target = (0.99 * self.tolerance * self.source).min(0.5 * self.residual);
+            let target =
+                (0.99 * self.tolerance * self.source).min(0.5 * self.residual).max(DEEPEST_OVERALL * self.residual);
             let improved = self.residual < 0.9 * before;
             (Correction::new(vec![true; residual.len()], self.residual, target), !improved)
         };
@@ -112,12 +125,10 @@ impl Goal {
     }
 
     fn inaccurate_slices(&self, residual: &[f64], solution: &[f64]) -> Option<Correction> {
-        let count = residual.len();
+        let (SliceRule { diagonal, stiffness }, count) = (self.slice_rule?, residual.len());
         let x = |t: usize| solution[t % count].sqrt();
-        // Above m = 1 the operator's singular values are at least m, and the error is that much below the residual.
-        let relative = SLICE_SLACK * self.tolerance * (self.diagonal - 4.0).max(1.0);
-        let allowed =
-            |t| relative * x(t) + ROUNDING * (self.diagonal * x(t) + x(t + 1) + x(t + count - 1)) + NEGLIGIBLE;
+        let relative = SLICE_SLACK * self.tolerance * stiffness;
+        let allowed = |t| relative * x(t) + ROUNDING * (diagonal * x(t) + x(t + 1) + x(t + count - 1)) + NEGLIGIBLE;
         let slices: Vec<bool> = (0..count).map(|t| residual[t].sqrt() > allowed(t)).collect();
         let inaccurate = || (0..count).filter(|&t| slices[t]);
         let strictest = inaccurate().map(allowed).reduce(f64::min)?;
@@ -126,24 +137,14 @@ impl Goal {
     }
 
     /// Notes how a correction went.
-    pub fn record(&mut self, outcome: Outcome) {
-        self.iterations += outcome.iterations;
-        self.reliable_updates += outcome.reliable_updates;
-        self.shortfall = self.shortfall.or(outcome.failure);
-    }
-
-    /// Where a correction in progress stands, given the factor between its residual and ours.
-    pub fn progress(&self, outcome: &Outcome, scale: f64) -> Progress {
-        let residual = if outcome.iterations == 0 { self.residual } else { outcome.residual / scale };
-        Progress { iterations: self.iterations + outcome.iterations, residual: self.relative(residual) }
+    pub fn record(&mut self, spent: ColumnReport, failure: Option<Cause>) {
+        self.spent.iterations += spent.iterations;
+        self.spent.applications += spent.applications;
+        self.spent.updates += spent.updates;
+        self.shortfall = self.shortfall.or(failure);
     }
 
     pub fn report(&self) -> ColumnReport {
-        let Self { iterations, reliable_updates, .. } = *self;
-        ColumnReport { iterations, reliable_updates, true_residual: self.relative(self.residual) }
-    }
-
-    fn relative(&self, residual: f64) -> f64 {
-        if self.source == 0.0 { 0.0 } else { residual / self.source }
+        ColumnReport { true_residual: if self.source == 0.0 { 0.0 } else { self.residual / self.source }, ..self.spent }
     }
 }

@@ -1,277 +1,299 @@
-//! Mixed-precision iteration with reliable updates, for any linear operator.
+//! Mixed-precision iteration, for any linear operator.
 //!
-//! Columns iterate in low precision until each has put itself to rest. Then their partial solutions are added to the
-//! f64 ones, the residuals are recomputed in f64, and the iteration resumes with the search directions kept.
+//! Columns iterate together in low precision until most have gained a factor δ. Then their partial solutions are added
+//! to the f64 ones, the residuals are recomputed in f64, and the iteration resumes. Updating them at the same time
+//! keeps the batch full, which is what makes it fast.
 
-use super::{Cause, Settings, accuracy::unit_scale, methods::Vectors};
-use crate::{Dagger, Double2, Error, LinearOperator, Result, SpinorField, blas::Blas, device::Scalars};
-use kernels::{
-    Slot,
-    krylov::{ALLOWANCE, DROP, METHOD, PEAK, RESCALE, RESIDUAL, SCALE, SLOTS, TARGET},
+use super::{
+    Cause, Escalation, Settings, Stage, Updates,
+    column::{Aim, Column, Patience},
+    methods::{self, Operators, Recurrence},
+    report::{Log, worst},
 };
+use crate::{
+    Affine, Dagger, Double2, LinearOperator, Preconditioner, Result, Scratch, SpinorField, Vector, blas::Blas,
+    device::Scalars,
+};
+use kernels::{Slot, krylov::SLOTS};
 
-/// The most iterations between two reliable updates.
-const LONGEST_RUN: usize = 250;
-/// A column has stagnated when it has gone this many iterations without progress, and as many as it took to get there.
-const PATIENCE: usize = 1500;
-/// Or when this many updates in a row have found the iterated residual false, with no progress.
-const MOST_FALSE_STARTS: usize = 4;
-/// The iterations that are queued on a GPU between looks. Resting columns cost it next to nothing.
-const QUEUED: usize = 4;
-
-/// A Krylov method and its workspace.
-pub struct Krylov {
-    settings: Settings,
-    workspace: Option<Workspace>,
+/// `A x = b`, with A twice.
+pub struct System<'a> {
+    pub precise: &'a mut dyn LinearOperator,
+    /// For the first stage. Without it, `precise` serves.
+    pub sloppy: Option<&'a mut dyn LinearOperator>,
+    pub b: &'a SpinorField,
+    pub x: &'a mut SpinorField,
 }
 
-struct Workspace {
-    vectors: Vectors,
-    /// The solution up to the last reliable update, which need not be the best so far.
-    latest: SpinorField,
-    residual: SpinorField,
+/// The workspace for one size of batch.
+pub struct Krylov {
+    settings: Settings,
+    stages: Vec<Stage>,
+    /// Of the stage that was used last.
+    vectors: Option<Vectors>,
+    /// The best solutions of the columns whose latest are worse. Most solves never need it.
+    snapshot: Option<SpinorField>,
+    scratch: Scratch,
     scalars: Scalars,
     blas: Blas,
 }
 
-pub(super) struct System<'a> {
-    pub precise: &'a mut dyn LinearOperator,
-    pub sloppy: &'a mut dyn LinearOperator,
-    pub b: &'a SpinorField,
+struct Vectors {
+    stage: Stage,
+    recurrence: Box<dyn Recurrence>,
+    residual: Vector,
 }
 
-/// How one column of a [`Krylov`] solve stands.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Outcome {
-    /// The iterations taken.
-    pub iterations: usize,
-    /// The reliable updates made.
-    pub reliable_updates: usize,
-    /// `|b − A x|` for the best x, in f64.
-    pub residual: f64,
-    /// Why it gave up, if it did.
-    pub failure: Option<Cause>,
+/// A solve in progress.
+struct Run<'a, 's> {
+    system: System<'s>,
+    vectors: &'a mut Vectors,
+    snapshot: &'a mut Option<SpinorField>,
+    scratch: &'a mut Scratch,
+    scalars: &'a Scalars,
+    blas: &'a mut Blas,
+    columns: Vec<Column>,
+    table: Vec<f64>,
 }
 
-/// What the host knows of a column.
-#[derive(Default)]
-struct Column {
-    outcome: Outcome,
-    target: f64,
-    budget: usize,
-    /// The true residual of the latest solution.
-    residual: f64,
-    scale: f64,
-    /// The residual and the iteration count at the last real progress.
-    milestone: (f64, usize),
-    false_starts: usize,
-    /// The latest solution is the best.
-    best: bool,
-    /// The recurrence must start again.
-    fresh: bool,
-    /// And from the best solution, since the latest has diverged.
-    lost: bool,
-}
+type Precondition<'a> = Option<&'a mut (dyn Preconditioner + Send + 'static)>;
 
-impl Column {
-    fn new(norm: f64, target: f64, budget: usize) -> Self {
-        let failure = (budget == 0 && norm > target).then_some(Cause::IterationLimit);
-        let outcome = Outcome { residual: norm, failure, ..Outcome::default() };
-        Self {
-            outcome,
-            target,
-            budget,
-            residual: norm,
-            scale: 1.0,
-            milestone: (norm, 0),
-            fresh: true,
-            ..Self::default()
-        }
-    }
-
-    fn running(&self) -> bool {
-        self.outcome.failure.is_none() && self.outcome.residual > self.target
-    }
-
-    fn allowance(&self) -> usize {
-        LONGEST_RUN.min(self.budget - self.outcome.iterations)
-    }
-
-    /// Sets the scalars for the next run, in units in which the residual is about one.
-    fn start_run(&mut self, row: &mut [f64], delta: f64) {
-        row[Slot::RESTING.0] = f64::from(!self.running());
-        if self.fresh {
-            row[METHOD.0..].fill(0.0);
-        }
-        let before = std::mem::replace(&mut self.scale, unit_scale(self.residual));
-        row[SCALE.0] = self.scale;
-        row[RESCALE.0] = self.scale / before;
-        row[PEAK.0] = (self.residual * self.scale).powi(2);
-        row[TARGET.0] = (self.target * self.scale).powi(2);
-        row[DROP.0] = delta * delta;
-        row[ALLOWANCE.0] = self.allowance() as f64;
-    }
-
-    /// Judges a run by the true residual after it.
-    fn end_run(&mut self, row: &[f64], residual: f64) {
-        self.outcome.iterations += self.allowance() - row[ALLOWANCE.0] as usize;
-        self.outcome.reliable_updates += 1;
-        let iterations = self.outcome.iterations;
-
-        let iterated = row[RESIDUAL.0].sqrt() / self.scale;
-        self.best = residual < self.outcome.residual;
-        self.lost = residual.is_nan() || residual > 1e8 * self.outcome.residual;
-        self.fresh = self.lost || residual > 2.0 * iterated;
-        self.outcome.residual = self.outcome.residual.min(residual);
-        self.residual = if self.lost { self.outcome.residual } else { residual };
-
-        if residual < 0.9 * self.milestone.0 {
-            (self.milestone, self.false_starts) = ((residual, iterations), 0);
-        } else {
-            self.false_starts += usize::from(self.fresh);
-        }
-        let out_of_patience = iterations - self.milestone.1 > PATIENCE.max(self.milestone.1);
-        self.outcome.failure = match () {
-            _ if !self.running() => None,
-            _ if out_of_patience || self.false_starts >= MOST_FALSE_STARTS => Some(Cause::Stagnated),
-            _ => (iterations >= self.budget).then_some(Cause::IterationLimit),
-        };
+impl Vectors {
+    fn new(b: &SpinorField, stage: Stage) -> Result<Self> {
+        Ok(Self { stage, recurrence: methods::new(b, stage)?, residual: b.zeros_like(stage.residual())? })
     }
 }
 
 impl Krylov {
-    /// Checks the settings. The workspace comes with the first solve.
-    pub fn new(settings: Settings) -> Result<Self> {
-        settings.validate()?;
-        Ok(Self { settings, workspace: None })
-    }
-
-    /// Solves `A x = b` from zero until `|b − A x|` is at most each column's target, and leaves the best x found.
-    ///
-    /// `precise` is A on [`Double2`] fields, and `sloppy` any approximation of it on fields of the inner format. This is
-    /// a building block: a column that fails says so in its [`Outcome`], and `|b|²` must be within the range of f64.
-    pub fn solve(
-        &mut self,
-        precise: &mut dyn LinearOperator,
-        sloppy: &mut dyn LinearOperator,
-        x: &mut SpinorField,
-        b: &SpinorField,
-        targets: &[f64],
-    ) -> Result<Vec<Outcome>> {
-        x.require_sites(b.sites())?;
-        b.require_columns(targets.len())?;
-        targets.iter().try_for_each(|&target| Error::require(target >= 0.0, "a target", target, "zero or more"))?;
-        self.run(System { precise, sloppy, b }, x, targets, &vec![0; targets.len()], &mut |_| {})
-    }
-
-    /// `spent` are the iterations that each column has already taken out of its limit.
-    pub(super) fn run(
-        &mut self,
-        mut system: System,
-        x: &mut SpinorField,
-        targets: &[f64],
-        spent: &[usize],
-        observer: &mut dyn FnMut(&[Outcome]),
-    ) -> Result<Vec<Outcome>> {
-        let (b, settings) = (system.b, self.settings);
-        let alike = |kept: &Workspace| {
-            kept.latest.require_beside(b).is_ok()
-                && (kept.latest.sites(), kept.latest.columns()) == (b.sites(), b.columns())
-        };
-        let kept = self.workspace.take().filter(alike);
-        let work = self.workspace.insert(kept.map_or_else(|| Workspace::new(b, &settings), Ok)?);
-
-        work.blas.select(vec![true; b.columns()])?;
-        work.blas.clear(x.as_output())?;
-        work.blas.clear(work.latest.as_output())?;
-        work.blas.copy(b, work.residual.as_output())?;
-        let mut columns = Vec::new();
-        for ((norm_sqr, &target), spent) in work.blas.norm_sqr(b)?.into_iter().zip(targets).zip(spent) {
-            if !norm_sqr.is_finite() {
-                return Err(Error::NotFinite("the squared norm of the source"));
-            }
-            columns.push(Column::new(norm_sqr.sqrt(), target, settings.max_iterations - spent));
-        }
-
-        let outcomes = |columns: &[Column]| columns.iter().map(|column| column.outcome).collect::<Vec<_>>();
-        let mut table = vec![0.0; b.columns() * SLOTS];
-        while columns.iter().any(Column::running) {
-            work.restart(&mut system, x, &columns)?;
-            columns
-                .iter_mut()
-                .zip(table.chunks_mut(SLOTS))
-                .for_each(|(column, row)| column.start_run(row, settings.reliable_delta));
-            table = work.iterate(system.sloppy, &table)?;
-            work.update(&mut system, x, &mut columns, &table)?;
-            observer(&outcomes(&columns));
-        }
-        Ok(outcomes(&columns))
-    }
-}
-
-impl Workspace {
-    fn new(b: &SpinorField, settings: &Settings) -> Result<Self> {
+    pub fn new(b: &SpinorField, settings: Settings) -> Result<Self> {
+        let (scalars, blas) = (Scalars::zeros(b.device(), b.columns(), SLOTS)?, Blas::new(b)?);
         Ok(Self {
-            vectors: Vectors::new(b, settings)?,
-            latest: b.zeros_like(Double2)?,
-            residual: b.zeros_like(Double2)?,
-            scalars: Scalars::zeros(b.device(), b.columns(), SLOTS)?,
-            blas: Blas::new(b)?,
+            settings,
+            stages: settings.stages(),
+            vectors: None,
+            snapshot: None,
+            scratch: Scratch::default(),
+            scalars,
+            blas,
         })
     }
 
-    /// Takes the columns that have diverged back to their best solutions, and clears the recurrences that start anew.
-    fn restart(&mut self, system: &mut System, best: &SpinorField, columns: &[Column]) -> Result<()> {
-        if self.blas.select(columns.iter().map(|column| column.running() && column.lost))? {
-            self.blas.copy(best, self.latest.as_output())?;
-            // An operator may overwrite the columns that it is not asked for, so all are recomputed.
-            self.blas.select(columns.iter().map(Column::running))?;
-            self.recompute_residual(system)?;
+    fn begin<'a, 's>(&'a mut self, system: System<'s>, stage: usize, columns: Vec<Column>) -> Result<Run<'a, 's>> {
+        let Self { stages, vectors, snapshot, scratch, scalars, blas, .. } = self;
+        let kept = vectors.take().filter(|kept| kept.stage == stages[stage]);
+        let vectors = vectors.insert(kept.map_or_else(|| Vectors::new(system.b, stages[stage]), Ok)?);
+        vectors.recurrence.begin()?;
+        let table = vec![0.0; system.b.columns() * SLOTS];
+        Ok(Run { system, vectors, snapshot, scratch, scalars, blas, columns, table })
+    }
+
+    /// Asks for each kernel of the first stage, for [`Device::compile_ahead`](crate::Device::compile_ahead).
+    pub fn rehearse(&mut self, system: System, preconditioner: Precondition) -> Result<()> {
+        let aims = vec![Aim { target: -1.0, budget: 1, unit: 1.0 }; system.b.columns()];
+        let mut run = self.begin(system, 0, Vec::new())?;
+        run.start(&aims)?;
+        run.resume(vec![true; aims.len()])?;
+        run.iterate(true, preconditioner)?;
+        run.update(&vec![true; aims.len()], Patience::LONG)
+    }
+
+    /// Solves from zero until each column meets its aim or fails, and leaves the best x found.
+    pub fn solve(
+        &mut self,
+        system: System,
+        mut preconditioner: Precondition,
+        aims: &[Aim],
+        log: &mut Log,
+    ) -> Result<Vec<Column>> {
+        let (settings, stages) = (self.settings, self.stages.clone());
+        let mut run = self.begin(system, log.stage, Vec::new())?;
+        run.start(aims)?;
+        loop {
+            let next = stages.get(log.stage + 1);
+            // What suits one method may ruin another.
+            let preconditioner = preconditioner.as_deref_mut().filter(|_| stages[log.stage].method == settings.method);
+            run.stage(&settings, preconditioner, next.is_some(), log)?;
+            run.restore(&run.flags(|column| column.saved))?;
+            let (Some(&to), Some(cause)) = (next, run.trouble()) else { return Ok(run.columns) };
+
+            log.escalations.push(Escalation { iteration: log.counts().0, cause, to });
+            log.stage += 1;
+            let Run { system, mut columns, .. } = run;
+            columns.iter_mut().for_each(Column::escalate);
+            run = self.begin(system, log.stage, columns)?;
+            run.recompute(&run.flags(Column::running))?;
         }
-        if self.blas.select(columns.iter().map(|column| column.running() && column.fresh))? {
-            self.vectors.forget(&self.blas)?;
+    }
+}
+
+impl Run<'_, '_> {
+    fn flags(&self, flag: impl Fn(&Column) -> bool) -> Vec<bool> {
+        self.columns.iter().map(flag).collect()
+    }
+
+    /// The worst of the chosen columns' residuals, for the trace.
+    fn worst(&self, chosen: &[bool], residual: fn(&Column) -> f64) -> f64 {
+        worst(
+            self.columns
+                .iter()
+                .zip(chosen)
+                .filter(|(_, chosen)| **chosen)
+                .map(|(column, _)| residual(column) / column.aim.unit),
+        )
+    }
+
+    /// A failure that another stage may cure.
+    fn trouble(&self) -> Option<Cause> {
+        self.columns.iter().find_map(|column| column.failure.filter(|&cause| cause != Cause::IterationLimit))
+    }
+
+    fn start(&mut self, aims: &[Aim]) -> Result<()> {
+        self.blas.select(vec![true; aims.len()])?;
+        self.blas.clear(self.system.x.as_output())?;
+        self.blas.copy(self.system.b, self.vectors.residual.as_output())?;
+        let norms = self.blas.norm_sqr(&self.vectors.residual)?;
+        self.columns = norms.into_iter().zip(aims).map(|(norm_sqr, &aim)| Column::new(norm_sqr.sqrt(), aim)).collect();
+        Ok(())
+    }
+
+    /// Iterates until no column runs, or one fails that `can_escalate`.
+    fn stage(
+        &mut self,
+        settings: &Settings,
+        mut preconditioner: Precondition,
+        can_escalate: bool,
+        log: &mut Log,
+    ) -> Result<()> {
+        let (delta, patience) = (settings.delta, if can_escalate { Patience::SHORT } else { Patience::LONG });
+        self.resume(self.flags(Column::running))?;
+        while self.columns.iter().any(Column::running) {
+            let iterating = self.flags(Column::iterating);
+            let count = iterating.iter().filter(|&&flag| flag).count();
+            let applications = self.iterate(log.stage == 0, preconditioner.as_deref_mut())?;
+            let (iterated, traffic) = (self.worst(&iterating, |column| column.iterated), self.scalars.take_traffic());
+            log.bytes += traffic.shared + count as f64 * traffic.per_column;
+
+            let awake = || self.columns.iter().filter(|column| column.iterating());
+            let most_have_dropped = 2 * awake().filter(|column| column.has_dropped(delta)).count() >= awake().count();
+            if !most_have_dropped && !self.columns.iter().any(|column| column.running() && column.is_overdue(delta)) {
+                log.push(self.vectors.stage, [count, applications], iterated, None);
+                continue;
+            }
+            let due = |column: &Column| column.resting || column.has_dropped(delta) || column.is_overdue(delta);
+            let chosen = self.flags(|column| column.running() && (due(column) || column.is_promising()));
+            self.update(&chosen, patience)?;
+            log.bytes += self.blas.take_bytes();
+            log.push(
+                self.vectors.stage,
+                [count, applications],
+                iterated,
+                Some(self.worst(&chosen, |column| column.latest)),
+            );
+            if can_escalate && self.trouble().is_some() {
+                break;
+            }
+            for (column, _) in self.columns.iter_mut().zip(&chosen).filter(|(_, chosen)| **chosen) {
+                column.fresh |= settings.updates == Updates::DefectCorrection;
+            }
+            self.resume(self.columns.iter().zip(chosen).map(|(column, chosen)| chosen && column.running()).collect())?;
         }
         Ok(())
     }
 
-    /// Iterates from the scalars in `table` until every column rests, and returns the scalars then.
-    fn iterate(&mut self, sloppy: &mut dyn LinearOperator, table: &[f64]) -> Result<Vec<f64>> {
-        self.scalars.upload(table)?;
-        self.vectors.resume(&self.residual, &self.scalars)?;
-        let queued = if self.residual.device().is_gpu() { QUEUED } else { 1 };
-        loop {
-            (0..queued).try_for_each(|_| self.vectors.iterate(sloppy, &self.scalars))?;
-            let table = self.scalars.download()?;
-            if table.chunks(SLOTS).all(|row| row[Slot::RESTING.0] != 0.0) {
-                return Ok(table);
+    /// Lets the chosen columns go on from their true residuals, and the others that were iterating as they were.
+    fn resume(&mut self, chosen: Vec<bool>) -> Result<()> {
+        if self.blas.select(self.columns.iter().zip(&chosen).map(|(column, &chosen)| chosen && column.fresh))? {
+            self.vectors.recurrence.forget(self.blas)?;
+        }
+        for ((column, row), &chosen) in self.columns.iter_mut().zip(self.table.chunks_mut(SLOTS)).zip(&chosen) {
+            row[Slot::RESTING.0] = f64::from(!chosen);
+            if chosen {
+                column.resume(row);
             }
         }
-    }
-
-    /// The reliable update.
-    fn update(
-        &mut self,
-        system: &mut System,
-        best: &mut SpinorField,
-        columns: &mut [Column],
-        table: &[f64],
-    ) -> Result<()> {
-        let ran: Vec<bool> = columns.iter().map(Column::running).collect();
-        self.blas.select(ran.clone())?;
-        self.blas.axpby(|column| [columns[column].scale.recip(), 1.0], &self.vectors.x, self.latest.as_output())?;
-        self.recompute_residual(system)?;
-        for (index, norm_sqr) in
-            self.blas.norm_sqr(&self.residual)?.into_iter().enumerate().filter(|&(index, _)| ran[index])
-        {
-            columns[index].end_run(&table[index * SLOTS..], norm_sqr.sqrt());
+        self.scalars.upload(&self.table)?;
+        self.vectors.recurrence.resume(&self.vectors.residual, self.scalars)?;
+        if self.flags(Column::iterating) != chosen {
+            self.table = self.scalars.download()?;
+            for (column, row) in self.columns.iter().zip(self.table.chunks_mut(SLOTS)) {
+                row[Slot::RESTING.0] = f64::from(!column.iterating());
+            }
+            self.scalars.upload(&self.table)?;
         }
-        self.blas.select(columns.iter().zip(ran).map(|(column, ran)| ran && column.best))?;
-        self.blas.copy(&self.latest, best.as_output())
+        Ok(())
     }
 
-    fn recompute_residual(&mut self, system: &mut System) -> Result<()> {
-        system.precise.apply_to(self.residual.as_any_mut(), self.latest.as_any(), Dagger::No, self.blas.active())?;
-        self.blas.axpby(|_| [1.0, -1.0], system.b, self.residual.as_output())
+    /// Makes one iteration, and returns the applications of the operator that it took.
+    fn iterate(&mut self, sloppy: bool, preconditioner: Precondition) -> Result<usize> {
+        let mut operators = match &mut self.system.sloppy {
+            Some(operator) if sloppy => Operators::new(*operator, preconditioner, self.scalars),
+            _ => Operators::new(self.system.precise, preconditioner, self.scalars),
+        };
+        self.vectors.recurrence.iterate(&mut operators)?;
+        self.table = self.scalars.download()?;
+        for (column, row) in
+            self.columns.iter_mut().zip(self.table.chunks(SLOTS)).filter(|(column, _)| column.iterating())
+        {
+            column.observe(row, operators.applications());
+        }
+        Ok(operators.applications())
+    }
+
+    /// Adds the chosen columns' partial solutions to x, and judges the result. The best solution is never lost.
+    fn update(&mut self, chosen: &[bool], patience: Patience) -> Result<()> {
+        let among = |flags: &[bool], flag: &dyn Fn(usize) -> bool| {
+            (0..flags.len()).map(|i| flags[i] && flag(i)).collect::<Vec<_>>()
+        };
+        self.blas.select(chosen.iter().copied())?;
+        let largest = self.blas.largest(self.vectors.recurrence.x())?;
+        let sound = among(chosen, &|i| largest[i].is_finite() && !self.columns[i].has_diverged());
+        let risky = among(&sound, &|i| !self.columns[i].saved && !self.columns[i].is_promising());
+        self.save(&risky)?;
+        self.add_partial(&sound, 1.0)?;
+        let mut residuals = self.recompute(chosen)?;
+
+        let rejected = among(&sound, &|i| self.columns[i].rejects(residuals[i]));
+        if rejected.contains(&true) {
+            self.add_partial(&among(&rejected, &|i| !self.columns[i].saved), -1.0)?;
+            self.restore(&among(&rejected, &|i| self.columns[i].saved))?;
+            residuals = self.recompute(chosen)?;
+        }
+        for i in (0..chosen.len()).filter(|&i| chosen[i]) {
+            let cause = if sound[i] { rejected[i].then_some(Cause::Stagnated) } else { Some(Cause::Overflowed) };
+            self.columns[i].judge(residuals[i], cause, patience);
+        }
+        Ok(())
+    }
+
+    fn add_partial(&mut self, chosen: &[bool], sign: f64) -> Result<()> {
+        self.blas.select(chosen.iter().copied())?;
+        let coefficients = |column: usize| [sign / self.columns[column].scale, 1.0];
+        self.blas.axpby(coefficients, self.vectors.recurrence.x(), self.system.x.as_output())
+    }
+
+    /// The true residuals. An operator may overwrite those of the columns that are not chosen.
+    fn recompute(&mut self, chosen: &[bool]) -> Result<Vec<f64>> {
+        self.blas.select(chosen.iter().copied())?;
+        let (affine, residual) =
+            (Affine::Residual { b: self.system.b.as_any(), x: self.system.x.as_any() }, &mut self.vectors.residual);
+        self.system.precise.apply_affine(residual, affine, Dagger::No, self.blas.active(), self.scratch)?;
+        Ok(self.blas.norm_sqr(residual)?.into_iter().map(f64::sqrt).collect())
+    }
+
+    fn save(&mut self, chosen: &[bool]) -> Result<()> {
+        if !chosen.contains(&true) {
+            return Ok(());
+        }
+        let snapshot = self.snapshot.take().map_or_else(|| self.system.x.zeros_like(Double2), Ok)?;
+        self.columns.iter_mut().zip(chosen).for_each(|(column, chosen)| column.saved |= chosen);
+        self.blas.select(chosen.iter().copied())?;
+        self.blas.copy(self.system.x, self.snapshot.insert(snapshot).as_output())
+    }
+
+    fn restore(&mut self, chosen: &[bool]) -> Result<()> {
+        let Some(snapshot) = self.snapshot.as_ref().filter(|_| chosen.contains(&true)) else { return Ok(()) };
+        self.columns.iter_mut().zip(chosen).for_each(|(column, chosen)| column.saved &= !chosen);
+        self.blas.select(chosen.iter().copied())?;
+        self.blas.copy(snapshot, self.system.x.as_output())
     }
 }

@@ -5,7 +5,7 @@ use super::{
     records::{self, Scratch},
     vector::{Element, Vector},
 };
-use crate::{Input, Output, Program, Reduction, Site, Slot};
+use crate::{Function, Input, Output, Program, Reduction, Site, Slot};
 use fearless_simd::prelude::*;
 use field_formats::{
     geometry::{Coordinates, Shift, Step, TIME},
@@ -23,7 +23,8 @@ struct Block<'b, 'a, S, T> {
     first: Coordinates,
     /// Where that site's neighbours are.
     neighbours: [Place; 8],
-    column: usize,
+    /// Among all the layers of the batch. Most columns are one layer.
+    layer: usize,
     /// The reductions made so far at this block.
     reductions: usize,
 }
@@ -35,7 +36,7 @@ pub fn sweep<S: Simd, T: Element>(simd: S, program: &impl Program, task: &mut Ta
     let is_stencil = job.usage.is_stencil();
     let neighbours = [Place { block: 0, lane: 0 }; 8];
     let scratch = Scratch::<T>::new();
-    let mut site = Block { simd, task, scratch, block: 0, first: [0; 4], neighbours, column: 0, reductions: 0 };
+    let mut site = Block { simd, task, scratch, block: 0, first: [0; 4], neighbours, layer: 0, reductions: 0 };
     for block in blocks {
         site.block = block;
         site.first = job.order.first_site(parity, block);
@@ -44,8 +45,8 @@ pub fn sweep<S: Simd, T: Element>(simd: S, program: &impl Program, task: &mut Ta
                 site.neighbours[step.index()] = job.order.place(job.signature.lattice.neighbour(site.first, step));
             }
         }
-        for &column in &job.columns {
-            (site.column, site.reductions) = (column, 0);
+        for &layer in &job.awake {
+            (site.layer, site.reductions) = (layer, 0);
             program.site(&mut site);
         }
     }
@@ -74,14 +75,14 @@ impl<S: Simd, T: Element> Block<'_, '_, S, T> {
 
     #[inline(always)]
     fn scalars(&self) -> &[f64] {
-        &self.task.job.scalars[self.column * self.task.job.slots..]
+        &self.task.job.scalars[self.layer / self.task.job.layers * self.task.job.slots..]
     }
 
     /// Which of the task's pieces holds a component of an output, and this block's position in it.
     #[inline(always)]
     fn output(&self, output: Output, component: usize) -> (usize, usize) {
         let shape = self.task.job.signature.outputs[output.0];
-        let piece = self.task.job.first_pieces[output.0] + self.column * shape.kind.components() + component;
+        let piece = self.task.job.first_pieces[output.0] + self.layer * shape.kind.components() + component;
         (piece, self.block - self.task.blocks.start)
     }
 }
@@ -110,10 +111,27 @@ impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
     }
 
     #[inline(always)]
-    fn at_boundary(&self, step: Step, crossing: Self::Lane, inside: Self::Lane) -> Self::Lane {
-        let edge = if step.forward { self.task.job.signature.lattice.extents()[step.axis] - 1 } else { 0 };
-        let wraps = self.gather(self.coordinates(step.axis).map(|at| T::round_from(f64::from(at == edge))));
-        self.literal(0.0).if_less(wraps, crossing, inside)
+    fn near_end(&self, step: Step, depth: usize, near: Self::Lane, inside: Self::Lane) -> Self::Lane {
+        let extent = self.task.job.signature.lattice.extents()[step.axis];
+        let is_near = |at| if step.forward { at + depth >= extent } else { at < depth };
+        let flags = self.gather(self.coordinates(step.axis).map(|at| T::round_from(f64::from(is_near(at)))));
+        self.literal(0.0).if_less(flags, near, inside)
+    }
+
+    #[inline(always)]
+    fn layer(&self) -> Self::Lane {
+        self.literal((self.layer % self.task.job.layers) as f64)
+    }
+
+    #[inline(always)]
+    fn uniform(&self, draw: u32) -> [Self::Lane; 4] {
+        Self::vectors(self.simd, &self.task.job.uniform(self.first, self.layer, draw))
+    }
+
+    #[inline(always)]
+    fn function(&self, function: Function, x: Self::Lane) -> Self::Lane {
+        let function = [f64::ln, f64::exp, f64::cos, f64::sin][function as usize];
+        self.gather(from_fn(|lane| T::round_from(function(x.0[lane].into()))))
     }
 
     #[inline(always)]
@@ -131,11 +149,12 @@ impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
         let parity = if at.is_odd() { self.task.parity.other() } else { self.task.parity };
         let Place { block, lane } = match at.as_step() {
             Some(step) => self.neighbours[step.index()],
-            None if at == Shift::HERE => Place { block: self.block, lane: 0 },
+            None if at.stays() => Place { block: self.block, lane: 0 },
             None => self.task.job.order.place(self.task.job.signature.lattice.shifted(self.first, at)),
         };
         let field = &self.task.job.inputs[input.0];
-        let index = self.column * field.column_stride + component * self.task.job.blocks + block;
+        let layer = if at.0[4] == 0 { self.layer } else { self.task.job.other_layer(self.layer, at.0[4]) };
+        let index = field.first_blocks[layer] + component * self.task.job.blocks + block;
         Self::vectors(self.simd, field.codec.read(field.parities[parity as usize], index, lane, &mut self.scratch))
     }
 
@@ -158,15 +177,14 @@ impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
         if !codec.in_place {
             let (job, first) = (self.task.job, self.first);
             let key = job.keys[output.0].wrapping_add((piece - job.first_pieces[output.0]) as u32);
-            let site = |lane| job.signature.lattice.index(from_fn(|axis| job.order.translate(first, lane, axis)));
-            codec.pack(&self.scratch, record, key, &|| Lanes(from_fn(|lane| site(lane) as u32)));
+            codec.pack(&self.scratch, record, key, &|| job.indices(first));
         }
     }
 
     #[inline(always)]
     fn reduce(&mut self, reduction: Reduction, _: Slot, value: Self::Lane) {
         let value: Doubles = Lanes(from_fn(|lane| value.0[lane].into()));
-        let partials = &mut self.task.partials[self.column * self.task.job.usage.reductions.len() + self.reductions];
+        let partials = &mut self.task.partials[self.layer * self.task.job.usage.reductions.len() + self.reductions];
         self.reductions += 1;
         match (reduction, partials.first_mut()) {
             (Reduction::Sum, Some(sum)) => *sum = *sum + value,

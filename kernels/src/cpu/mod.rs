@@ -7,13 +7,14 @@ mod vector;
 use crate::{Column, Kernel, Program, Reduction, Shape, Signature, Slot, Usage};
 use fearless_simd::{Level, Simd};
 use field_formats::{
-    geometry::{Parity, Sites, TIME},
-    lane::{Lane, Lanes, Precision},
+    geometry::{Coordinates, Parity, Sites, TIME},
+    lane::{Lane, Lanes, Precision, Real},
     layout::{Interleave, Orbits, SiteOrder},
 };
+use rand_philox::philox4x32_10;
 use rayon::prelude::*;
 use records::Codec;
-use std::ops::Range;
+use std::{array::from_fn, ops::Range};
 
 const LANES: usize = Orbits::LANES;
 pub(crate) type Words = Lanes<u32, LANES>;
@@ -54,6 +55,8 @@ pub struct Operands<'a> {
     pub constants: &'a [f64],
     /// For each output, the key of its stochastic rounding. Each plane adds its own number.
     pub keys: &'a [u32],
+    /// See [`Site::uniform`](crate::Site::uniform): the two words of the key, and the last one of the counter.
+    pub seed: [u32; 3],
     /// The same number of slots for each column, or none.
     pub scalars: &'a mut [f64],
 }
@@ -64,8 +67,11 @@ struct Job<'a> {
     usage: &'a Usage,
     order: Orbits,
     blocks: usize,
-    /// The columns that do not rest.
-    columns: Vec<usize>,
+    /// The layers in a column.
+    layers: usize,
+    /// The layers of the columns that do not rest.
+    awake: Vec<usize>,
+    seed: [u32; 3],
     inputs: Vec<InputField<'a>>,
     outputs: Vec<Codec>,
     /// Where each output starts among a task's pieces.
@@ -79,8 +85,8 @@ struct Job<'a> {
 struct InputField<'a> {
     codec: Codec,
     parities: [&'a [u32]; 2],
-    /// In blocks.
-    column_stride: usize,
+    /// Where the field starts for each layer of the batch.
+    first_blocks: Vec<usize>,
 }
 
 /// A run of blocks, with its own piece of each component of each column of each output.
@@ -89,7 +95,7 @@ pub(crate) struct Task<'a> {
     parity: Parity,
     blocks: Range<usize>,
     pieces: Vec<&'a mut [u32]>,
-    /// For each column and reduction: one running value, or one for each block where time slices are kept apart.
+    /// For each layer and reduction: one running value, or one for each block where time slices are kept apart.
     partials: Vec<Vec<Doubles>>,
 }
 
@@ -110,13 +116,13 @@ impl Task<'_> {
         }
     }
 
-    fn run_on<S: Simd>(&mut self, simd: S, program: &impl Program) {
+    fn run_on<S: Simd, P: Program>(&mut self, simd: S, program: &P) {
         match self.job.signature.precision {
-            Precision::F32 => simd.vectorize(
+            Precision::F32 if const { !P::ONLY_F64 } => simd.vectorize(
                 #[inline(always)]
                 || block::sweep::<S, f32>(simd, program, self),
             ),
-            Precision::F64 => simd.vectorize(
+            _ => simd.vectorize(
                 #[inline(always)]
                 || block::sweep::<S, f64>(simd, program, self),
             ),
@@ -126,13 +132,13 @@ impl Task<'_> {
 
 /// Runs a kernel on the current thread pool.
 pub fn run(kernel: &Kernel, signature: &Signature, usage: &Usage, operands: Operands) {
-    let Operands { sites, inputs, mut outputs, constants, keys, scalars } = operands;
+    let Operands { sites, inputs, mut outputs, constants, keys, seed, scalars } = operands;
     let before = scalars.to_vec();
-    let job = Job::new(signature, usage, inputs, constants, keys, &before);
+    let job = Job::new(signature, usage, inputs, constants, (keys, seed), &before);
     let mut tasks = job.split(sites, &mut outputs);
     tasks.par_iter_mut().for_each(|task| kernel.instances.run_sites(task));
     if !usage.reductions.is_empty() {
-        for &column in &job.columns {
+        for column in job.awake.iter().step_by(job.layers).map(|layer| layer / job.layers) {
             let scalars = &mut scalars[column * job.slots..][..job.slots];
             job.reduce(&tasks, column, scalars);
             kernel.instances.run_finish(scalars);
@@ -146,24 +152,28 @@ impl<'a> Job<'a> {
         usage: &'a Usage,
         inputs: Vec<[&'a [u32]; 2]>,
         constants: &'a [f64],
-        keys: &'a [u32],
+        (keys, seed): (&'a [u32], [u32; 3]),
         scalars: &'a [f64],
     ) -> Self {
         let order = Orbits::new(signature.lattice);
         let (blocks, slots) = (order.blocks(), scalars.len() / signature.columns());
-        let awake = |column: &usize| scalars.get(column * slots + Slot::RESTING.0).is_none_or(|&flag| flag == 0.0);
+        let (layers, batch) = (signature.layers(), signature.columns() * signature.layers());
+        let awake =
+            |layer: &usize| scalars.get(layer / layers * slots + Slot::RESTING.0).is_none_or(|&flag| flag == 0.0);
         let inputs = signature.inputs.iter().zip(inputs).map(|(&shape, parities)| InputField {
             codec: Codec::new(shape, signature.precision),
             parities,
-            column_stride: if shape.columns == 1 { 0 } else { shape.kind.components() * blocks },
+            first_blocks: (0..batch).map(|layer| layer * shape.kind.components() % shape.planes() * blocks).collect(),
         });
-        let pieces = |shapes: &[Shape]| shapes.iter().map(|shape| shape.columns * shape.kind.components()).sum();
+        let pieces = |shapes: &[Shape]| shapes.iter().map(|shape| shape.planes()).sum();
         Self {
             signature,
             usage,
             order,
             blocks,
-            columns: (0..signature.columns()).filter(awake).collect(),
+            layers,
+            awake: (0..batch).filter(awake).collect(),
+            seed,
             inputs: inputs.collect(),
             outputs: signature.outputs.iter().map(|&shape| Codec::new(shape, signature.precision)).collect(),
             first_pieces: (0..signature.outputs.len()).map(|output| pieces(&signature.outputs[..output])).collect(),
@@ -174,8 +184,26 @@ impl<'a> Job<'a> {
         }
     }
 
+    fn other_layer(&self, layer: usize, steps: i8) -> usize {
+        let within = (layer as isize + isize::from(steps)).rem_euclid(self.layers as isize);
+        layer / self.layers * self.layers + within as usize
+    }
+
+    /// The lexicographic indices of the sites in the block that starts at `first`.
+    fn indices(&self, first: Coordinates) -> Words {
+        let site = |lane| from_fn(|axis| self.order.translate(first, lane, axis));
+        Lanes(from_fn(|lane| self.signature.lattice.index(site(lane)) as u32))
+    }
+
+    #[inline(never)]
+    fn uniform<T: Real>(&self, first: Coordinates, layer: usize, draw: u32) -> [Lanes<T, LANES>; 4] {
+        let [key0, key1, sequence] = self.seed;
+        let words = self.indices(first).map(|site| philox4x32_10([site, layer as u32, draw, sequence], [key0, key1]));
+        from_fn(|index| words.map(|words| T::round_from((f64::from(words[index]) + 0.5) / (1u64 << 32) as f64)))
+    }
+
     fn split(&'a self, sites: Sites, outputs: &'a mut [[&mut [u32]; 2]]) -> Vec<Task<'a>> {
-        let partials = vec![Vec::new(); self.signature.columns() * self.usage.reductions.len()];
+        let partials = vec![Vec::new(); self.signature.columns() * self.layers * self.usage.reductions.len()];
         let mut tasks = Vec::new();
         for &parity in sites.parities() {
             tasks.extend((0..self.blocks).step_by(TASK_BLOCKS).map(|first| {
@@ -200,17 +228,19 @@ impl<'a> Job<'a> {
     /// Completes one column's reductions, task by task.
     fn reduce(&self, tasks: &[Task], column: usize, scalars: &mut [f64]) {
         for (index, &(reduction, Slot(slot))) in self.usage.reductions.iter().enumerate() {
-            let partials = |task: &'_ Task| task.partials[column * self.usage.reductions.len() + index].clone();
-            let values = tasks.iter().flat_map(partials).flat_map(|partial| partial.0);
+            let layers = || column * self.layers..(column + 1) * self.layers;
+            let parts = || layers().flat_map(|layer| tasks.iter().map(move |task| (layer, task)));
+            let partials =
+                parts().flat_map(|(layer, task)| &task.partials[layer * self.usage.reductions.len() + index]);
+            let values = partials.flat_map(|partial| partial.0);
             match reduction {
                 Reduction::Sum => scalars[slot] = values.sum(),
                 Reduction::Max => scalars[slot] = values.fold(Lanes([0.0]), |max, value| max.max(Lanes([value]))).0[0],
                 Reduction::SliceSums => {
                     let sums = &mut scalars[slot..][..self.signature.lattice.extents()[TIME]];
                     sums.fill(0.0);
-                    let firsts = tasks
-                        .iter()
-                        .flat_map(|task| task.blocks.clone().map(|b| self.order.first_site(task.parity, b)));
+                    let firsts = parts()
+                        .flat_map(|(_, task)| task.blocks.clone().map(|b| self.order.first_site(task.parity, b)));
                     let times =
                         firsts.flat_map(|first| (0..LANES).map(move |lane| self.order.translate(first, lane, TIME)));
                     times.zip(values).for_each(|(t, value)| sums[t] += value);

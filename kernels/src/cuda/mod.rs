@@ -30,7 +30,7 @@ pub const PRIMITIVES: &str = include_str!("primitives.cuh");
 pub const MAX_FIELDS: usize = 10;
 
 /// The most constants in a launch.
-pub const MAX_CONSTANTS: usize = 16;
+pub const MAX_CONSTANTS: usize = 20;
 
 /// The name of the second entry point, which a kernel with reductions has. It takes one thread block a column.
 pub const FINISH: &str = "finish";
@@ -54,12 +54,16 @@ pub struct Arguments {
     pub partials: u64,
     /// For each output, the key of its stochastic rounding. Each plane adds its own number.
     pub keys: [u32; MAX_FIELDS],
+    /// See [`Site::uniform`](crate::Site::uniform): the two words of the key, and the last one of the counter.
+    pub seed: [u32; 3],
     /// The scalars in a column.
     pub slots: u32,
     /// The first parity to compute.
     pub first_parity: u32,
     /// The number of parities to compute.
     pub parities: u32,
+    /// Whether to take the tiles from the last to the first.
+    pub backward: u32,
 }
 
 /// How a field's records are interleaved on a GPU.
@@ -96,7 +100,14 @@ impl Recording {
     pub fn new(kernel: &Kernel, signature: &Signature) -> Result<Self, ProgramError> {
         let usage = Usage { inputs: vec![Access::default(); signature.inputs.len()], ..Usage::default() };
         let too_many = signature.inputs.len() + signature.outputs.len() > MAX_FIELDS;
-        let problem = too_many.then(|| format!("is given more than {MAX_FIELDS} fields"));
+        let mut batched = signature.inputs.iter().chain(&signature.outputs).filter(|shape| shape.kind.is_batched());
+        let problem = match () {
+            _ if too_many => Some(format!("is given more than {MAX_FIELDS} fields")),
+            _ if batched.any(|shape| shape.kind.layers() != signature.layers()) => {
+                Some("is given both doublets and single spinors".into())
+            }
+            _ => None,
+        };
         let notes = RefCell::new(Notes { usage, problem });
         let (site, finish) = (Tape::default(), Tape::default());
         kernel.instances.record_site(&mut SiteRecorder { tape: &site, signature, notes: &notes });
@@ -131,20 +142,22 @@ impl Recording {
         let Self { name, signature, usage, .. } = self;
         let tiling = schedule.tiling(self);
         let [lx, ly, lz, lt] = signature.lattice.extents();
-        let (columns, reductions) = (signature.columns(), usage.reductions.len());
+        let (columns, layers, reductions) = (signature.columns(), signature.layers(), usage.reductions.len());
         let (threads, resident) = (tiling.threads(), schedule.resident_blocks(&tiling));
         let (site_skeleton, reduce_skeleton) = (include_str!("site.cuh"), include_str!("reduce.cuh"));
         let blocks = Warps(signature.lattice).blocks();
         let widest = signature.inputs.iter().chain(&signature.outputs).map(|shape| shape.site_bytes() / 4).max();
         let offset = if u32::try_from(widest.unwrap_or(0) * blocks * Warps::LANES).is_ok() { "u32" } else { "u64" };
-        let site = self.site.to_cuda(tiling.thread_columns);
-        let accesses = accesses(schedule, &site);
+        let (held, site) = self.site.to_cuda(tiling.thread_columns, schedule.hold & 1 == 1);
+        let sync = if schedule.hold & 2 == 2 { "__syncthreads();" } else { "" };
+        let accesses = accesses(schedule, &format!("{held}{site}"));
+        let first = if held.is_empty() { "" } else { "if (!site.enter(a, 0)) return;" };
         let mut text = format!(
             r#"{PRIMITIVES}
 // ---- This kernel's memory policies.
 {accesses}
 // ---- This kernel's lattice and schedule.
-constexpr u32 LX = {lx}, LY = {ly}, LZ = {lz}, LT = {lt}, COLUMNS = {columns}, REDUCTIONS = {reductions};
+constexpr u32 LX = {lx}, LY = {ly}, LZ = {lz}, LT = {lt}, COLUMNS = {columns}, LAYERS = {layers}, REDUCTIONS = {reductions};
 constexpr u32 MAX_FIELDS = {MAX_FIELDS}, MAX_CONSTANTS = {MAX_CONSTANTS}, FINISH_THREADS = {FINISH_THREADS};
 typedef {offset} Offset;  // counts the words of the largest field
 {tiling}
@@ -153,9 +166,12 @@ typedef {offset} Offset;  // counts the words of the largest field
 {reduce_skeleton}
 // ---- The recorded program.
 KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
+  Site site;
+  {first}
+{held}
 #pragma unroll 1
   for (u32 pass = 0; pass < COLUMN_PASSES * TIME_PASSES; pass++) {{
-    Site site;
+    {sync}
     if (!site.enter(a, pass)) continue;
 {site}  }}
 }}
@@ -167,7 +183,7 @@ KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
             for (index, (reduction, slot)) in usage.reductions.iter().enumerate() {
                 let _ = writeln!(text, "  reduce_column<{reduction:?}>(a, {index}, scalars + {});", slot.0);
             }
-            text.extend(["  if (threadIdx.x == 0) {\n", &self.finish.to_cuda(1), "  }\n}\n"]);
+            text.extend(["  if (threadIdx.x == 0) {\n", &self.finish.to_cuda(1, false).1, "  }\n}\n"]);
         }
         let fetched = |&input: &usize| {
             let is_spinor = signature.inputs[input].kind.is_batched();
@@ -175,7 +191,7 @@ KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
             loads.contains(&Load::Texture)
         };
         let textures = (0..signature.inputs.len()).filter(fetched).collect();
-        Source { text, threads, grid: tiling.grid(), partials: columns * reductions * blocks, textures }
+        Source { text, threads, grid: tiling.grid(), partials: columns * layers * reductions * blocks, textures }
     }
 }
 

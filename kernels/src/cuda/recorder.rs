@@ -6,7 +6,7 @@ use super::{
     policy::Width,
     tape::{Tape, Type, WORD},
 };
-use crate::{Column, Input, Kind, Output, Reduction, Shape, Signature, Site, Slot, Usage};
+use crate::{Column, Function, Input, Kind, Output, Reduction, Shape, Signature, Site, Slot, Usage};
 use field_formats::{
     geometry::{Shift, Step, TIME},
     lane::{Lane, Precision},
@@ -73,13 +73,13 @@ impl<'t> SiteRecorder<'t> {
             self.notes.borrow_mut().problem = Some(problem);
             return None;
         };
-        let (parity, [x, y, z, t]) = (if at.is_odd() { "!site.parity" } else { "site.parity" }, at.0);
-        let index =
-            if at == Shift::HERE { "site.index".into() } else { format!("site.neighbour<{x}, {y}, {z}, {t}>()") };
-        let plane = match (shape.columns, shape.kind.components()) {
-            (1, _) => component.to_string(),
-            (_, 1) => "site.column[#]".into(),
-            (_, components) => format!("site.column[#] * {components} + {component}"),
+        let (parity, [x, y, z, t, layers]) = (if at.is_odd() { "!site.parity" } else { "site.parity" }, at.0);
+        let index = if at.stays() { "site.index".into() } else { format!("site.neighbour<{x}, {y}, {z}, {t}>()") };
+        let layer = if layers == 0 { "site.layer[#]".into() } else { format!("site.other_layer<{layers}>(#)") };
+        let plane = match (shape.columns, shape.kind.layers()) {
+            (1, 1) => component.to_string(),
+            (1, _) => format!("{layer} % LAYERS"),
+            _ => layer,
         };
         let Interleave { words, vector_words, .. } = interleave(shape);
         let address = format!("Record<{words}, {vector_words}>(a, {}, {parity}, {plane}, {index})", first + field);
@@ -111,9 +111,9 @@ impl<'t> SiteRecorder<'t> {
         let batched = record.as_ref().is_none_or(|record| record.shape.kind.is_batched());
         if let Some(access) = self.notes.borrow_mut().usage.inputs.get_mut(input.0) {
             *if at.is_odd() { &mut access.other_parity } else { &mut access.same_parity } = true;
-            access.nearby |= at != Shift::HERE;
+            access.nearby |= !at.stays();
         }
-        let (load, ty) = match (batched, at == Shift::HERE) {
+        let (load, ty) = match (batched, at.stays()) {
             (true, true) => ("load_operand", self.real()),
             (true, false) => ("load_neighbour", if self.pairs() { Type::Pair } else { self.real() }),
             (false, _) => ("load_link", if self.pairs() { Type::Pair } else { self.real() }),
@@ -153,10 +153,25 @@ impl<'t> Site for SiteRecorder<'t> {
         self.tape.variable(self.real(), format!("site.scalars[#][{} + site.at[3]]", first.0), &[])
     }
 
-    fn at_boundary(&self, step: Step, crossing: Sym<'t>, inside: Sym<'t>) -> Sym<'t> {
-        let ty = if self.pairs() && crossing.fits_pair() && inside.fits_pair() { Type::Pair } else { self.real() };
-        let choice = format!("site.wraps<{}, {}>() ? @ : @", step.axis, step.forward);
-        self.tape.variable(ty, choice, &[self.cast(crossing, ty), self.cast(inside, ty)])
+    fn near_end(&self, step: Step, depth: usize, near: Sym<'t>, inside: Sym<'t>) -> Sym<'t> {
+        let ty = if self.pairs() && near.fits_pair() && inside.fits_pair() { Type::Pair } else { self.real() };
+        let choice = format!("site.near_end<{}, {}, {depth}>() ? @ : @", step.axis, step.forward);
+        self.tape.variable(ty, choice, &[self.cast(near, ty), self.cast(inside, ty)])
+    }
+
+    fn layer(&self) -> Sym<'t> {
+        self.tape.variable(self.real(), "site.layer[#] % LAYERS", &[])
+    }
+
+    fn uniform(&self, draw: u32) -> [Sym<'t>; 4] {
+        let call = format!("philox({{site.lexicographic(), site.layer[#], {draw}, a.seed[2]}}, a.seed[0], a.seed[1])");
+        let words = self.tape.variable(Type::Named("uint4"), call, &[]);
+        ["x", "y", "z", "w"]
+            .map(|word| self.tape.variable(self.real(), format!("(@.{word} + 0.5) * 0x1p-32"), &[words]))
+    }
+
+    fn function(&self, function: Function, x: Sym<'t>) -> Sym<'t> {
+        self.tape.variable(self.real(), format!("{function:?}(@)").to_lowercase(), &[self.cast(x, self.real())])
     }
 
     fn read_scaled<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> ([Sym<'t>; N], Sym<'t>) {
@@ -180,7 +195,7 @@ impl<'t> Site for SiteRecorder<'t> {
 
     fn write<const N: usize>(&mut self, output: Output, component: usize, reals: [Sym<'t>; N]) {
         let Some(Record { shape, address }) = self.locate_output(output, component, N) else { return };
-        let key = format!("(a.keys[{}] + site.column[#] * {} + {component})", output.0, shape.kind.components());
+        let key = format!("(a.keys[{}] + site.layer[#] + {component})", output.0);
         let [key, index] = [key, "site.lexicographic()".into()].map(|word| self.tape.inline(WORD, word, &[]));
         let words = shape.format.record_encode(&reals, key, index);
         for vector in interleave(shape).vectors() {

@@ -14,14 +14,14 @@ DEVICE double reduce_warp(double value) {
   return value;
 }
 
-DEVICE double* partials(const Arguments& a, u32 parity, u32 column, u32 reduction) {
-  return a.partials + ((u64(parity - a.first_parity) * COLUMNS + column) * REDUCTIONS + reduction) * BLOCKS;
+DEVICE double* partials(const Arguments& a, u32 parity, u32 layer, u32 reduction) {
+  return a.partials + ((u64(parity - a.first_parity) * BATCH + layer) * REDUCTIONS + reduction) * BLOCKS;
 }
 
 template <Reduction HOW>
 DEVICE void reduce_block(const Arguments& a, const Site& site, u32 c, u32 reduction, double value) {
   value = reduce_warp<HOW>(site.real ? value : 0);
-  if (threadIdx.x % LANES == 0 && site.awake[c]) partials(a, site.parity, site.column[c], reduction)[site.index / LANES] = value;
+  if (threadIdx.x % LANES == 0 && site.awake[c]) partials(a, site.parity, site.layer[c], reduction)[site.index / LANES] = value;
 }
 
 // The scalars of this thread block's column, or null if it rests.
@@ -37,8 +37,8 @@ DEVICE double* enter_column(const Arguments& a) {
 template <Reduction HOW>
 DEVICE double reduce_blocks(const Arguments& a, u32 reduction, u32 first, u32 end, u32 stride) {
   double value = 0;
-  for (u32 parity = a.first_parity; parity < a.first_parity + a.parities; parity++) {
-    const double* blocks = partials(a, parity, blockIdx.x, reduction);
+  for (u32 part = 0; part < a.parities * LAYERS; part++) {
+    const double* blocks = partials(a, a.first_parity + part / LAYERS, blockIdx.x * LAYERS + part % LAYERS, reduction);
 #pragma unroll 8
     for (u32 block = first; block < end; block += stride) value = combine<HOW>(value, blocks[block]);
   }

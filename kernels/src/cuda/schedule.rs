@@ -1,7 +1,6 @@
 //! How a kernel's work is dealt to threads, and which cache policies it uses. No schedule changes a result.
 
 use super::{Load, Policies, PolicyError, Recording, Store};
-use crate::Shape;
 use field_formats::{geometry::TIME, lane::Precision, layout::Warps};
 use std::{array::from_fn, fmt};
 
@@ -32,6 +31,8 @@ pub struct Schedule {
     pub passes: [u32; 2],
     /// The most that a slab holds: blocks along a row, rows, and columns.
     pub slab: [u32; 3],
+    /// Experiment.
+    pub hold: u32,
     /// The most registers that a thread may take.
     pub registers: u32,
     /// Whether the kernel is launched while the one before it drains, on cards from sm_90 on.
@@ -51,15 +52,15 @@ impl Schedule {
     pub fn heuristic(recording: &Recording, card: Card) -> Self {
         let signature = recording.signature();
         let [lx, ly, ..] = signature.lattice.extents();
-        // A site reads its own links and as many of its neighbours'.
-        let traffic = |shape: &Shape| shape.site_bytes() * if shape.kind.is_batched() { 1 } else { 2 };
-        let site_bytes: usize = signature.inputs.iter().chain(&signature.outputs).map(traffic).sum();
+        let traffic = || recording.usage.traffic(signature).filter(|&(_, passes)| passes > 0);
+        let site_bytes = traffic().map(|(shape, passes)| passes * shape.site_bytes()).sum::<usize>().max(1);
         let fits_cache = site_bytes * signature.lattice.volume() / 2 < card.l2_bytes;
         let doubles = signature.precision == Precision::F64;
         let elementwise = Self {
             tile: [4, 1, 1, 1],
             thread_columns: 1,
             passes: [1, 1],
+            hold: 0,
             slab: [u32::MAX; 3],
             registers: if doubles { 255 } else { 128 },
             overlap: true,
@@ -73,18 +74,26 @@ impl Schedule {
         }
         let rows = |share: f64| (share * card.l2_bytes as f64 / (lx * ly / 2 * site_bytes) as f64).max(4.0) as u32;
         let slab = |share| [u32::MAX, rows(share), u32::MAX];
-        if signature.columns() > 1 {
-            return Self { tile: [2, 2, 2, 1], slab: slab(0.25), links: Load::READ_ONLY, ..elementwise };
-        }
         // Words that need decoding want more warps to hide that work; plain ones want more loads in flight.
-        let plain = signature.inputs.iter().all(|shape| shape.format.is_plain());
+        let plain = traffic().all(|(shape, _)| shape.format.is_plain());
+        if signature.columns() * signature.layers() > 1 {
+            let batch = Self { slab: slab(0.22), links: Load::READ_ONLY, ..elementwise };
+            return match () {
+                _ if doubles => Self { tile: [1, 4, 2, 1], registers: 168, ..batch },
+                _ if plain => Self { tile: [1, 2, 1, 2], passes: [1, 3], registers: 168, ..batch },
+                _ if recording.site.has_pairs() => Self { tile: [1, 2, 1, 2], passes: [1, 3], ..batch },
+                _ => Self { tile: [1, 4, 2, 1], thread_columns: 2, ..batch },
+            };
+        }
+        if fits_cache {
+            return Self { tile: [1, 4, 2, 1], overlap: !doubles, ..elementwise };
+        }
         let registers = match () {
-            _ if doubles || fits_cache => elementwise.registers,
+            _ if doubles => 255,
             _ if plain => 168,
             _ => 96,
         };
-        let tile = if fits_cache { [2, 2, 2, 1] } else { [2, 1, 1, 1] };
-        Self { tile, slab: slab(0.7), registers, ..elementwise }
+        Self { tile: [2, 1, 1, 1], slab: slab(0.7), registers, ..elementwise }
     }
 
     /// The schedules that a tuner should try, starting with this one.
@@ -115,7 +124,8 @@ impl Schedule {
     }
 
     pub(super) fn tiling(&self, recording: &Recording) -> Tiling {
-        let (lattice, columns) = (recording.signature.lattice, recording.signature.columns());
+        let (lattice, columns) =
+            (recording.signature.lattice, recording.signature.columns() * recording.signature.layers());
         let at_once = (self.thread_columns as usize).clamp(1, columns.clamp(1, 8));
         let thread_columns = at_once.next_multiple_of(if recording.site.has_pairs() { 2 } else { 1 });
         let groups = columns.div_ceil(thread_columns);

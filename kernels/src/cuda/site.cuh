@@ -1,5 +1,5 @@
 // ---- From a thread to its site, and from a site to its neighbours and records.
-constexpr u32 LANES = 32;
+constexpr u32 LANES = 32, BATCH = COLUMNS * LAYERS;
 constexpr u32 ROW_SITES = LX / 2, SLICE_SITES = ROW_SITES * LY * LZ;
 constexpr u32 SLICE_BLOCKS = (SLICE_SITES + LANES - 1) / LANES, BLOCKS = SLICE_BLOCKS * LT;
 
@@ -10,7 +10,8 @@ struct Arguments {
   double* scalars;
   double* partials;
   u32 keys[MAX_FIELDS];
-  u32 slots, first_parity, parities;
+  u32 seed[3];
+  u32 slots, first_parity, parities, backward;
 };
 
 // Splits the lowest digit off a mixed-radix number.
@@ -20,19 +21,28 @@ DEVICE u32 digit(u32& number, u32 base) {
   return lowest;
 }
 
-// One site, in THREAD_COLUMNS consecutive columns.
+// Philox4x32-10.
+DEVICE uint4 philox(uint4 c, u32 key0, u32 key1) {
+  for (int round = 0; round < 10; round++, key0 += 0x9e3779b9, key1 += 0xbb67ae85) {
+    const u64 a = u64(0xd2511f53) * c.x, b = u64(0xcd9e8d57) * c.z;
+    c = {u32(b >> 32) ^ c.y ^ key0, u32(b), u32(a >> 32) ^ c.w ^ key1, u32(a)};
+  }
+  return c;
+}
+
+// One site, in THREAD_COLUMNS consecutive layers of the batch. Most columns are one layer.
 struct Site {
   u32 index;  // among the sites of its parity, padding included
   u32 at[4];  // x, y, z, t
   u32 parity;
   bool real;  // Padding lanes compute the slice's last site again, since a warp reduces together, and store nothing.
-  u32 column[THREAD_COLUMNS];
+  u32 layer[THREAD_COLUMNS];
   bool awake[THREAD_COLUMNS];  // Likewise a column that rests, or lies beyond the batch.
   const double* scalars[THREAD_COLUMNS];
 
   // Finds this thread's site. False for a whole warp if it has none, or if its columns rest.
   DEVICE bool enter(const Arguments& a, u32 pass) {
-    u32 warp = threadIdx.x / LANES, tile = blockIdx.x;
+    u32 warp = threadIdx.x / LANES, tile = a.backward ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
     u32 along = digit(warp, ALONG_WARPS), across = digit(warp, ACROSS_WARPS), t = digit(warp, TIME_WARPS);
     u32 group = digit(warp, COLUMN_WARPS);
     group += COLUMN_WARPS * digit(pass, COLUMN_PASSES);
@@ -58,13 +68,13 @@ struct Site {
     at[0] += (at[1] + at[2] + at[3] + parity) % 2;
 
     await_earlier_kernels();
-    if (along >= ROW_BLOCKS || block >= SLICE_BLOCKS || t >= LT || group * THREAD_COLUMNS >= COLUMNS) return false;
+    if (along >= ROW_BLOCKS || block >= SLICE_BLOCKS || t >= LT || group * THREAD_COLUMNS >= BATCH) return false;
     bool any = false;
 #pragma unroll
     for (u32 c = 0; c < THREAD_COLUMNS; c++) {
-      const bool exists = COLUMNS % THREAD_COLUMNS == 0 || group * THREAD_COLUMNS + c < COLUMNS;
-      column[c] = exists ? group * THREAD_COLUMNS + c : COLUMNS - 1;
-      scalars[c] = a.scalars + u64(column[c]) * a.slots;
+      const bool exists = BATCH % THREAD_COLUMNS == 0 || group * THREAD_COLUMNS + c < BATCH;
+      layer[c] = exists ? group * THREAD_COLUMNS + c : BATCH - 1;
+      scalars[c] = a.scalars + u64(layer[c] / LAYERS) * a.slots;
       any |= awake[c] = exists && (!a.scalars || scalars[c][0] == 0);
     }
     return any;
@@ -72,10 +82,15 @@ struct Site {
 
   DEVICE u32 lexicographic() const { return at[0] + LX * (at[1] + LY * (at[2] + LZ * at[3])); }
 
-  template <int AXIS, bool FORWARD>
-  DEVICE bool wraps() const {
+  template <int STEPS>
+  DEVICE u32 other_layer(u32 c) const {
+    return layer[c] / LAYERS * LAYERS + (layer[c] + STEPS % int(LAYERS) + LAYERS) % LAYERS;
+  }
+
+  template <int AXIS, bool FORWARD, u32 DEPTH>
+  DEVICE bool near_end() const {
     constexpr u32 EXTENT[4] = {LX, LY, LZ, LT};
-    return at[AXIS] == (FORWARD ? EXTENT[AXIS] - 1 : 0);
+    return FORWARD ? at[AXIS] + DEPTH >= EXTENT[AXIS] : at[AXIS] < DEPTH;
   }
 
   // What some steps along an axis add to a coordinate.
@@ -94,7 +109,7 @@ struct Site {
   }
 };
 
-// A site's words in one field, which is [plane][block][vector][lane]. A plane is one component of one column.
+// A site's words in one field, which is [plane][block][vector][lane]. A plane is one component of one layer.
 template <u32 WORDS, u32 VECTOR_WORDS>
 struct Record {
   char* field;

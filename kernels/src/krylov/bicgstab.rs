@@ -1,33 +1,40 @@
-//! BiCGStab. An iteration is `Direction`, `v = A p`, `Alpha`, `HalfStep`, `t = A r`, `Omega` and `FullStep`.
+//! Flexible BiCGStab. With a preconditioner P, or without one the identity, an iteration is
+//! `y = P p`, `v = A y`, `Alpha`, `HalfStep`, `z = P r`, `t = A z`, `Omega` and `FullStep`.
 
-use super::{METHOD, RESIDUAL, SCALE, end_iteration, inverse, ratio};
+use super::{METHOD, RESCALE, RESIDUAL, SCALE, end_iteration, inverse, ratio};
 use crate::{Column, Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Spinor};
 
 const ALPHA: Slot = METHOD;
 const BETA: Slot = Slot(METHOD.0 + 2);
 const OMEGA: Slot = Slot(METHOD.0 + 4);
-/// `shadow† r`.
+/// `shadow† r` at the start of the iteration.
 const RHO: Slot = Slot(METHOD.0 + 6);
-/// The value of ρ that α was last made from.
-const OLD_RHO: Slot = Slot(METHOD.0 + 8);
-const DOT: Slot = Slot(METHOD.0 + 10);
-const NORM: Slot = Slot(METHOD.0 + 12);
+const DOT: Slot = Slot(METHOD.0 + 8);
+const SHADOW_R: Slot = Slot(METHOD.0 + 10);
+const SHADOW_T: Slot = Slot(METHOD.0 + 12);
+const NORM: Slot = Slot(METHOD.0 + 14);
+
+const SHADOW: Input = Input(0);
+const R: Output = Output(0);
+const X: Output = Output(1);
+const P: Output = Output(2);
 
 /// The steps, with their `inputs → outputs`.
 #[derive(Clone, Copy, Hash)]
 pub enum Bicgstab {
-    /// `true residual, shadow → r, x`: replaces r and clears x. ρ changes units with r, so β converts p to them.
+    /// `shadow, true residual → r, x, p`: replaces r, also within p, and clears x.
     Resume,
-    /// `r, v → p`: `p = r + β (p − ω v)`.
-    Direction,
     /// `shadow, v`: `α = ρ / shadow† v`.
     Alpha,
     /// `v → r`: `r −= α v`.
     HalfStep,
-    /// `t, r`: `ω = t† r / |t|²`.
+    /// `shadow, t, r`: `ω = t† r / |t|²`, and β from what ρ will be.
     Omega,
-    /// `p, shadow, t → r, x`: `x += α p + ω r`, then `r −= ω t`.
-    FullStep,
+    /// `shadow, t, v, [y, z] → r, x, p`: `x += α y + ω z`, `r −= ω t` and `p = r + β (p − ω v)`.
+    FullStep {
+        /// Whether y and z are given, or are p and r.
+        preconditioned: bool,
+    },
 }
 
 impl Program for Bicgstab {
@@ -35,70 +42,64 @@ impl Program for Bicgstab {
 
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {
-        let first = Spinor::read(site, Input(0));
-        match self {
+        let first = Spinor::read(site, SHADOW);
+        match *self {
             Self::Resume => {
-                Spinor([site.literal(0.0); 24]).write(site, Output(1));
-                let r = first.scale(site.scalar(SCALE));
-                store_residual(site, r);
-            }
-            Self::Direction => {
-                let (r, v, p) = (first, Spinor::read(site, Input(1)), Spinor::read_output(site, Output(0)));
-                let p = v.mul_add(-site.complex_scalar(OMEGA), p).mul_add(site.complex_scalar(BETA), r);
-                p.write(site, Output(0));
+                let r = Spinor::read(site, Input(1)).scale(site.scalar(SCALE));
+                let rest = Spinor::read_output(site, R).scale_add(site.literal(-1.0), Spinor::read_output(site, P));
+                Spinor([site.literal(0.0); 24]).write(site, X);
+                rest.scale_add(site.scalar(RESCALE), r).write(site, P);
+                store_residual(site, first, r);
             }
             Self::Alpha => {
-                let (shadow, v) = (first, Spinor::read(site, Input(1)));
-                site.complex_sum(DOT, shadow.dot(&v));
+                let v = Spinor::read(site, Input(1));
+                site.complex_sum(DOT, first.dot(&v));
             }
             Self::HalfStep => {
-                let (v, r) = (first, Spinor::read_output(site, Output(0)));
-                v.mul_add(-site.complex_scalar(ALPHA), r).write(site, Output(0));
+                first.mul_add(-site.complex_scalar(ALPHA), Spinor::read_output(site, R)).write(site, R);
             }
             Self::Omega => {
-                let (t, r) = (first, Spinor::read(site, Input(1)));
+                let (t, r) = (Spinor::read(site, Input(1)), Spinor::read(site, Input(2)));
                 site.complex_sum(DOT, t.dot(&r));
+                site.complex_sum(SHADOW_R, first.dot(&r));
+                site.complex_sum(SHADOW_T, first.dot(&t));
                 site.reduce(Reduction::Sum, NORM, t.norm_sqr());
             }
-            Self::FullStep => {
-                let (p, t) = (first, Spinor::read(site, Input(2)));
-                let (r, x) = (Spinor::read_output(site, Output(0)), Spinor::read_output(site, Output(1)));
+            Self::FullStep { preconditioned } => {
+                let (r, p) = (Spinor::read_output(site, R), Spinor::read_output(site, P));
+                let (y, z) =
+                    if preconditioned { (Spinor::read(site, Input(3)), Spinor::read(site, Input(4))) } else { (p, r) };
                 let (alpha, omega) = (site.complex_scalar(ALPHA), site.complex_scalar(OMEGA));
-                r.mul_add(omega, p.mul_add(alpha, x)).write(site, Output(1));
-                store_residual(site, t.mul_add(-omega, r));
+                let x = z.mul_add(omega, y.mul_add(alpha, Spinor::read_output(site, X)));
+                let r = Spinor::read(site, Input(1)).mul_add(-omega, r);
+                let p = Spinor::read(site, Input(2)).mul_add(-omega, p).mul_add(site.complex_scalar(BETA), r);
+                x.write(site, X);
+                p.write(site, P);
+                store_residual(site, first, r);
             }
         }
     }
 
     fn finish<C: Column>(&self, column: &mut C) {
         match self {
-            Self::Alpha => {
-                let rho = column.get_complex(RHO);
-                column.set_complex(ALPHA, ratio(rho, column.get_complex(DOT)));
-                column.set_complex(OLD_RHO, rho);
+            Self::Alpha => column.set_complex(ALPHA, ratio(column.get_complex(RHO), column.get_complex(DOT))),
+            Self::Omega => {
+                let omega = column.get_complex(DOT).scale(inverse(column.get(NORM)));
+                let [rho, alpha, r, t] = [RHO, ALPHA, SHADOW_R, SHADOW_T].map(|slot| column.get_complex(slot));
+                column.set_complex(OMEGA, omega);
+                column.set_complex(BETA, ratio(r - omega * t, rho) * ratio(alpha, omega));
             }
-            Self::Omega => column.set_complex(OMEGA, column.get_complex(DOT).scale(inverse(column.get(NORM)))),
-            Self::Resume => update_beta(column),
-            Self::FullStep => {
-                update_beta(column);
-                end_iteration(column);
-            }
-            Self::Direction | Self::HalfStep => {}
+            Self::FullStep { .. } => end_iteration(column),
+            Self::Resume | Self::HalfStep => {}
         }
     }
 }
 
 #[inline(always)]
-fn store_residual<S: Site>(site: &mut S, r: Spinor<S::Lane>) {
-    let shadow = Spinor::read(site, Input(1));
-    r.write(site, Output(0));
+fn store_residual<S: Site>(site: &mut S, shadow: Spinor<S::Lane>, r: Spinor<S::Lane>) {
+    r.write(site, R);
     site.complex_sum(RHO, shadow.dot(&r));
     site.reduce(Reduction::Sum, RESIDUAL, r.norm_sqr());
-}
-
-fn update_beta<C: Column>(column: &mut C) {
-    let [rho, old_rho, alpha, omega] = [RHO, OLD_RHO, ALPHA, OMEGA].map(|slot| column.get_complex(slot));
-    column.set_complex(BETA, ratio(rho, old_rho) * ratio(alpha, omega));
 }
 
 crate::instantiate!(Bicgstab);

@@ -1,30 +1,42 @@
-//! Conjugate gradients on `A†A x = A†b`, in the form that updates `r = b − A x` itself, so that the residual which
-//! falls is the one that the tolerance speaks of.
+//! Conjugate gradients, plain or on the normal equations. Both update `r = b − A x` itself, so the residual which
+//! falls is the one that the tolerance speaks of. With a preconditioner P, an iteration is:
 //!
-//! An iteration is `z = A† r`, `Beta`, `Direction`, `q = A p`, `Alpha` and `Step`.
+//! ```text
+//! plain    z = P r       Beta(z, r)  Direction  y = p    q = A y  Alpha(y, r, q)  Step
+//! normal   z = P† A† r   Beta(z)     Direction  y = P p  q = A y  Alpha(q, r)     Step
+//! ```
 
 use super::{METHOD, RESCALE, RESIDUAL, SCALE, end_iteration, inverse};
 use crate::{Column, Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Spinor};
 
 const ALPHA: Slot = METHOD;
 const BETA: Slot = Slot(METHOD.0 + 1);
-/// The value of `|z|²` that β was last made from.
+/// The sum that β was last made from.
 const OLD_NORM: Slot = Slot(METHOD.0 + 2);
 const NORM: Slot = Slot(METHOD.0 + 3);
 const DOT: Slot = Slot(METHOD.0 + 4);
+
+/// Which equations are solved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Equations {
+    /// `A x = b`, for a Hermitian and positive A.
+    Plain,
+    /// `A† A x = A† b`.
+    Normal,
+}
 
 /// The steps, with their `inputs → outputs`.
 #[derive(Clone, Copy, Hash)]
 pub enum Cg {
     /// `true residual → r, x`: replaces r and clears x.
     Resume,
-    /// `z`: `β = |z|² / |old z|²`.
-    Beta,
+    /// `z, [r]`: β is `z† r` or `|z|²`, over its last value.
+    Beta(Equations),
     /// `z → p`: `p = z + β p`.
     Direction,
-    /// `q, r`: `α = Re q† r / |q|²`, which cannot raise `|r|` whatever the rounding has done.
-    Alpha,
-    /// `p, q → r, x`: `x += α p` and `r −= α q`.
+    /// `y, r, q` or `q, r`: α is `Re y† r / y† q` or `Re q† r / |q|²`, the best step whatever rounding has done.
+    Alpha(Equations),
+    /// `y, q → r, x`: `x += α y` and `r −= α q`.
     Step,
 }
 
@@ -34,26 +46,30 @@ impl Program for Cg {
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {
         let first = Spinor::read(site, Input(0));
-        match self {
+        match *self {
             Self::Resume => {
                 Spinor([site.literal(0.0); 24]).write(site, Output(1));
                 let r = first.scale(site.scalar(SCALE));
                 store_residual(site, r);
             }
-            Self::Beta => site.reduce(Reduction::Sum, NORM, first.norm_sqr()),
+            Self::Beta(equations) => {
+                let other = if equations == Equations::Plain { Spinor::read(site, Input(1)) } else { first };
+                site.reduce(Reduction::Sum, NORM, first.dot(&other).re);
+            }
             Self::Direction => {
                 let (z, p) = (first, Spinor::read_output(site, Output(0)));
                 p.scale_add(site.scalar(BETA), z).write(site, Output(0));
             }
-            Self::Alpha => {
-                let (q, r) = (first, Spinor::read(site, Input(1)));
-                site.reduce(Reduction::Sum, DOT, q.dot(&r).re);
-                site.reduce(Reduction::Sum, NORM, q.norm_sqr());
+            Self::Alpha(equations) => {
+                let r = Spinor::read(site, Input(1));
+                let q = if equations == Equations::Plain { Spinor::read(site, Input(2)) } else { first };
+                site.reduce(Reduction::Sum, DOT, first.dot(&r).re);
+                site.reduce(Reduction::Sum, NORM, first.dot(&q).re);
             }
             Self::Step => {
-                let (p, q, alpha) = (first, Spinor::read(site, Input(1)), site.scalar(ALPHA));
+                let (y, q, alpha) = (first, Spinor::read(site, Input(1)), site.scalar(ALPHA));
                 let (r, x) = (Spinor::read_output(site, Output(0)), Spinor::read_output(site, Output(1)));
-                p.scale_add(alpha, x).write(site, Output(1));
+                y.scale_add(alpha, x).write(site, Output(1));
                 store_residual(site, q.scale_add(-alpha, r));
             }
         }
@@ -63,11 +79,11 @@ impl Program for Cg {
         match self {
             // Rescaling r multiplies the next β by the square of the factor, and p needs the factor once.
             Self::Resume => column.set(OLD_NORM, column.get(OLD_NORM) * column.get(RESCALE)),
-            Self::Beta => {
+            Self::Beta(_) => {
                 column.set(BETA, column.get(NORM) * inverse(column.get(OLD_NORM)));
                 column.set(OLD_NORM, column.get(NORM));
             }
-            Self::Alpha => column.set(ALPHA, column.get(DOT) * inverse(column.get(NORM))),
+            Self::Alpha(_) => column.set(ALPHA, column.get(DOT) * inverse(column.get(NORM))),
             Self::Step => end_iteration(column),
             Self::Direction => {}
         }

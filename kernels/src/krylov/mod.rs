@@ -1,48 +1,36 @@
-//! The vector updates and scalar recurrences of the Krylov solvers.
+//! The vector updates and scalar recurrences of the Krylov solvers. Their scalars stay on the device.
 //!
-//! Scalars never leave the device. A column that needs a reliable update puts itself to rest, so the host can queue
-//! iterations ahead without looking, and a column's result does not depend on when it does look.
+//! Each method has a step `Resume`, which follows a reliable update: it makes r the true residual, in new units.
 
 pub mod bicgstab;
 pub mod cg;
+pub mod gcr;
 
 use crate::{Column, Slot};
 use field_formats::{complex::Complex, lane::Lane};
 
 /// The iterated `|r|²`.
 pub const RESIDUAL: Slot = Slot(1);
-/// The largest [`RESIDUAL`] since the last reliable update.
-pub const PEAK: Slot = Slot(2);
-/// A column rests when its [`RESIDUAL`] is below this times its [`PEAK`].
-pub const DROP: Slot = Slot(3);
 /// A column rests when its [`RESIDUAL`] is below this.
-pub const TARGET: Slot = Slot(4);
-/// Counts down the iterations that a column may take before it rests.
-pub const ALLOWANCE: Slot = Slot(5);
-/// The power of two that brings the true residual to about unit length.
-pub const SCALE: Slot = Slot(6);
+pub const TARGET: Slot = Slot(2);
+/// The power of two that brings the true residual to a length that suits the format.
+pub const SCALE: Slot = Slot(3);
 /// [`SCALE`] over its value before the last reliable update.
-pub const RESCALE: Slot = Slot(7);
-/// The first slot of a method's own. It starts afresh when these are all zero.
-pub const METHOD: Slot = Slot(8);
+pub const RESCALE: Slot = Slot(4);
+/// The first slot of a method's own. It starts afresh when these and its vectors are all zero.
+pub const METHOD: Slot = Slot(5);
 /// The slots that any method needs.
 pub const SLOTS: usize = 24;
 
 /// A [`RESIDUAL`] above this has diverged, and is close to overflowing f32.
-const DIVERGED: f64 = 1e20;
+const DIVERGED: f64 = 1e24;
 
-/// Ends an iteration, and rests the column if it is time for a reliable update.
+/// Rests the column if it has arrived, or diverged.
 fn end_iteration<C: Column>(column: &mut C) {
     let residual = column.get(RESIDUAL);
-    let [go_on, rest, one] = [0.0, 1.0, 1.0].map(|value| residual.literal(value));
-    let peak = column.get(PEAK).max(residual);
-    let allowance = column.get(ALLOWANCE) - one;
-    let threshold = column.get(TARGET).max(peak * column.get(DROP));
-    let if_allowed = allowance.if_less(one, rest, go_on);
-    let if_sound = residual.if_less(residual.literal(DIVERGED), if_allowed, rest);
-    column.set(Slot::RESTING, threshold.if_less(residual, if_sound, rest));
-    column.set(PEAK, peak);
-    column.set(ALLOWANCE, allowance);
+    let (go_on, rest) = (residual.literal(0.0), residual.literal(1.0));
+    let if_sound = residual.if_less(residual.literal(DIVERGED), go_on, rest);
+    column.set(Slot::RESTING, column.get(TARGET).if_less(residual, if_sound, rest));
 }
 
 /// `1 / x` for a positive x, and otherwise zero: an exact solution makes a step of 0 / 0, which must be no step.

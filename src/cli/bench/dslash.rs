@@ -11,7 +11,7 @@ use crate::{
 use itertools::iproduct;
 use quarkstream::{
     AnyFormat, Compression, Device, Lattice, Result,
-    bench::{self, DslashCase, DslashRow, WILSON_FLOPS},
+    bench::{self, DslashCase, DslashRow, Operator},
     kernels::cuda::{Load, Policies, Store},
 };
 use serde_json::json;
@@ -26,12 +26,16 @@ pub struct Sweep {
     #[arg(long, value_enum, default_value = "wilson")]
     action: Action,
 
-    /// The formats of the spinors
-    #[arg(long, value_delimiter = ',', value_parser = options::formats(), default_value = "double2,float4,short4")]
+    /// Time the even-odd operator, which is two hops. For any action but wilson it always is
+    #[arg(long)]
+    even_odd: bool,
+
+    /// The formats of the spinors, such as half8 or short4+stochastic, or all
+    #[arg(long, value_delimiter = ',', default_value = "double2,float4,short4")]
     format: Vec<OrAll<AnyFormat>>,
 
     /// The formats of the links [default: that of the spinors]
-    #[arg(long, value_delimiter = ',', value_parser = options::formats())]
+    #[arg(long, value_delimiter = ',')]
     link_format: Vec<OrAll<AnyFormat>>,
 
     /// The reals stored for a link
@@ -77,16 +81,17 @@ impl Sweep {
         let roofline = copy.bandwidth();
 
         let json = json!({
-            "device": device.to_string(),
-            "action": options::name(self.action),
-            "tuned": self.tune,
-            "copy_gigabytes_per_second": roofline / 1e9,
-            "flops_per_site": WILSON_FLOPS,
-        });
+                   "device": device.to_string(),
+                   "action": options::name(self.action),
+                   "tuned": self.tune,
+                   "copy_gigabytes_per_second": roofline / 1e9,
+                   "operator": self.operator().to_string(),
+        "flops_per_site": self.operator().flops(),
+               });
         let text = facts([
             ("device", device.to_string()),
             ("roofline", format!("{:.0} GB/s, by a plain copy", roofline / 1e9)),
-            ("kernel", format!("Wilson hop on one parity, {WILSON_FLOPS} flops a site")),
+            ("kernel", format!("{} on one parity, {} flops a site", self.operator(), self.operator().flops())),
         ]);
         let failure = Failure::if_wrong(rows.iter().map(DslashRow::passed).chain([copy.verified]));
         Ok(files.publish(
@@ -94,6 +99,11 @@ impl Sweep {
             &sheet(&device, &rows, roofline),
             &plot(&device, &rows, roofline),
         ))
+    }
+
+    fn operator(&self) -> Operator {
+        let (clover, twisted) = (self.action.has_clover(), self.action.is_twisted());
+        if self.even_odd || clover || twisted { Operator::EvenOdd { clover, twisted } } else { Operator::Hop }
     }
 
     /// Cases that can share their fields are neighbours.
@@ -104,6 +114,7 @@ impl Sweep {
         let link_formats = or_default(options::expand(&self.link_format, built_in)?);
         let cases = iproduct!(lattices, &self.rhs, &self.links, formats, link_formats);
         let case = |(lattice, &columns, &compression, format, link_format): (_, &_, &_, _, Option<_>)| DslashCase {
+            operator: self.operator(),
             lattice,
             format,
             link_format: link_format.unwrap_or(format),
@@ -134,7 +145,7 @@ fn sheet<'a>(device: &Device, rows: &'a [DslashRow], roofline: f64) -> Sheet<'a,
     }
     Sheet::new(rows)
         .shown_as("dims", "lattice", |row| row.case.lattice.extents(), |[x, y, z, t]| format!("{x}x{y}x{z}x{t}"))
-        .column("format", "format", |row| row.case.format.name())
+        .column("format", "format", |row| row.case.format.to_string())
         .column("link_format", "link format", |row| row.case.link_format.name())
         .in_table_if_any(|row| row.case.link_format != row.case.format)
         .column("link_load", "link load", |row| name(row.policies.links))
@@ -153,18 +164,20 @@ fn sheet<'a>(device: &Device, rows: &'a [DslashRow], roofline: f64) -> Sheet<'a,
         .shown_as("error", "error", |row| row.error, scientific)
         .shown_as("passed", "", DslashRow::passed, right_or_wrong)
         .in_table_if_any(|row| !row.passed())
-        .constant("flops_per_site", WILSON_FLOPS)
+        .constant("operator", rows[0].case.operator.to_string())
+        .constant("flops_per_site", rows[0].case.operator.flops())
         .constant("device", device.to_string())
 }
 
 fn plot(device: &Device, rows: &[DslashRow], roofline: f64) -> Plot {
-    let mut plot = Plot::new(format!("Wilson hop on {device}"), Axis::Log("flops a byte"), Axis::Log("GFLOP/s"));
+    let mut plot =
+        Plot::new(format!("{} on {device}", rows[0].case.operator), Axis::Log("flops a byte"), Axis::Log("GFLOP/s"));
     let intensity = |row: &DslashRow| row.case.flops() / row.case.floor_bytes();
     let (low, high) = rows.iter().map(intensity).fold((f64::MAX, 0.0), |(low, high), x| (x.min(low), x.max(high)));
     let roof = [low / 2.0, high * 2.0].map(|x| [x, x * roofline / 1e9]);
     plot.line(&format!("roofline, {:.0} GB/s", roofline / 1e9), roof);
     for row in rows {
-        plot.dots(row.case.format.name(), [[intensity(row), row.gflops()]]);
+        plot.dots(&row.case.format.to_string(), [[intensity(row), row.gflops()]]);
     }
     plot
 }

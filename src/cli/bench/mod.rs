@@ -2,15 +2,9 @@
 
 mod dslash;
 mod memory;
+mod solve;
 
-use crate::{
-    destination::Destination,
-    failure::{Failure, Status},
-    options::DeviceChoice,
-    output::Output,
-    plot::Plot,
-    sheet::Sheet,
-};
+use crate::{destination::Files, failure::Failure, options::DeviceChoice, output::Output};
 use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
@@ -19,6 +13,8 @@ pub enum Bench {
     Dslash(dslash::Sweep),
     /// Time verified copies, by width and memory policy
     Memory(memory::Sweep),
+    /// Time a propagator with each combination of solver options
+    Solve(Box<solve::Sweep>),
 }
 
 impl Bench {
@@ -26,6 +22,7 @@ impl Bench {
         match self {
             Self::Dslash(sweep) => sweep.run(device),
             Self::Memory(sweep) => sweep.run(device),
+            Self::Solve(sweep) => sweep.run(device),
         }
     }
 }
@@ -44,28 +41,6 @@ struct FileOptions {
 impl FileOptions {
     /// To be called before the long work.
     fn check(&self) -> Result<Files, Failure> {
-        let [csv, svg] = [&self.csv, &self.svg].map(|path| path.as_deref().map(Destination::check).transpose());
-        match (csv?, svg?) {
-            (Some(csv), Some(svg)) if csv == svg => {
-                Err(Failure { status: Status::Usage, message: "--csv and --svg name the same file".into() })
-            }
-            (csv, svg) => Ok(Files { csv, svg }),
-        }
-    }
-}
-
-struct Files {
-    csv: Option<Destination>,
-    svg: Option<Destination>,
-}
-
-impl Files {
-    /// Adds the rows to a summary, and writes the files. One that fails does not lose the results.
-    fn publish<R>(self, summary: Output, sheet: &Sheet<R>, plot: &Plot) -> Output {
-        let Output { mut json, text, failure } = summary;
-        json["rows"] = sheet.json();
-        let csv = self.csv.and_then(|file| file.write(sheet.csv()).err());
-        let svg = self.svg.and_then(|file| file.write(plot.svg()).err());
-        Output { json, text: format!("{text}\n{}", sheet.table()), failure: failure.or(csv).or(svg) }
+        Files::check(self.csv.as_deref(), self.svg.as_deref())
     }
 }

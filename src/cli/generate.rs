@@ -1,0 +1,96 @@
+//! `quarkstream generate`.
+
+use crate::{
+    options::DeviceChoice,
+    output::{self, Output, facts},
+};
+use quarkstream::{
+    Lattice, Result,
+    files::{GaugeWriter, OutputFormat},
+    heatbath::{Heatbath, Start},
+};
+use serde_json::json;
+use std::{path::PathBuf, time::Instant};
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Generate {
+    /// The extents XxYxZxT
+    #[arg(long)]
+    dims: Lattice,
+
+    /// The coupling of Wilson's plaquette action
+    #[arg(long)]
+    beta: f64,
+
+    /// The sweeps to make, each one heatbath step and its overrelaxation steps
+    #[arg(long, default_value_t = 200)]
+    sweeps: u32,
+
+    /// The overrelaxation steps in a sweep
+    #[arg(long, default_value_t = 4)]
+    overrelaxation: usize,
+
+    /// The seed of the random numbers
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+
+    /// Start from unit links instead of random ones
+    #[arg(long)]
+    cold: bool,
+
+    /// The file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// nersc or ildg [default: nersc for a name that ends in .nersc, otherwise ildg]
+    #[arg(long)]
+    format: Option<OutputFormat>,
+}
+
+impl Generate {
+    pub fn run(self, device: DeviceChoice) -> Result<Output> {
+        let Self { dims, beta, sweeps, overrelaxation, seed, cold, output: path, format } = self;
+        let format = format.or(OutputFormat::from_extension(&path)).unwrap_or(OutputFormat::Ildg);
+        // Made and dropped, so that a bad path is refused now and an interrupted run leaves nothing behind.
+        drop(GaugeWriter::create(&path, format)?);
+        let (device, start) = (device.open()?, if cold { Start::Cold } else { Start::Hot });
+        let (bar, clock) = (output::bar(sweeps as usize, "sweeping"), Instant::now());
+        let mut chain = Heatbath::new(&device, dims, beta, seed, start)?.overrelaxation(overrelaxation);
+        for _ in 0..sweeps {
+            chain.sweep()?;
+            device.synchronize()?;
+            bar.inc(1);
+        }
+        let seconds = clock.elapsed().saturating_sub(device.compile_time()).as_secs_f64();
+
+        bar.set_message("writing");
+        let links = chain.field()?.download()?;
+        let start = if cold { "cold" } else { "hot" };
+        let label =
+            format!("quenched, beta {beta}, seed {seed}, {sweeps} sweeps of 1+{overrelaxation} from a {start} start");
+        GaugeWriter::create(&path, format)?.write(&links, &label)?;
+        let plaquette = links.plaquette();
+        let json = json!({
+            "device": device.to_string(),
+            "dims": dims.extents(),
+            "beta": beta,
+            "sweeps": sweeps,
+            "overrelaxation": overrelaxation,
+            "seed": seed,
+            "start": start,
+            "plaquette": plaquette,
+            "seconds": seconds,
+            "output": path.display().to_string(),
+            "format": format.to_string(),
+        });
+        let text = facts([
+            ("device", device.to_string()),
+            ("gauge field", format!("{dims}, {label}")),
+            ("plaquette", format!("{plaquette:.6}")),
+            ("time", format!("{seconds:.2} s")),
+            ("file", format!("{}, {format}", path.display())),
+        ]);
+        Ok(Output { json, text, failure: None })
+    }
+}

@@ -1,0 +1,227 @@
+//! The options that say what to solve: the gauge field, the operator and the source.
+
+use crate::{
+    failure::Failure,
+    options::{self, Action, DeviceChoice, FileOptions},
+};
+use clap::{ArgGroup, ValueEnum};
+use quarkstream::{
+    Boundary, Device, GaugeField, HostGauge, Lattice, Mass, Result, Solver, Source, Tolerance, Wilson,
+    WilsonParameters, random, solver::Settings,
+};
+use serde_json::{Value, json};
+use std::{path::PathBuf, thread};
+
+/// The field and the mass of a bare `quarkstream solve`.
+const DEMO_EXTENTS: [usize; 4] = [8, 8, 8, 16];
+const DEMO_ROUGHNESS: f64 = 0.4;
+const DEMO_KAPPA: f64 = 0.135;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true, group(ArgGroup::new("quark_mass")))]
+#[command(mut_arg("dims", |dims| dims.help("The extents XxYxZxT of a file that does not state them, or of the random field")))]
+pub struct ProblemOptions {
+    /// A NERSC, ILDG, SciDAC, MILC or openQCD gauge file. Without one, a small random field is used
+    #[arg(requires = "quark_mass")]
+    file: Option<PathBuf>,
+
+    /// The quark action
+    #[arg(long, value_enum, default_value = "wilson")]
+    action: Action,
+
+    /// The bare mass m
+    #[arg(long, group = "quark_mass")]
+    mass: Option<f64>,
+
+    /// The hopping parameter, 1 / (2m + 8)
+    #[arg(long, group = "quark_mass")]
+    kappa: Option<f64>,
+
+    /// The clover coefficient, for clover and twisted-clover
+    #[arg(long)]
+    csw: Option<f64>,
+
+    /// The twisted mass, for twisted-mass and twisted-clover
+    #[arg(long)]
+    mu: Option<f64>,
+
+    /// The mass splitting of a twisted doublet; the source has the first flavour
+    #[arg(long)]
+    epsilon: Option<f64>,
+
+    /// The weight of the hops in space, nu / xi_0, on an anisotropic lattice
+    #[arg(long, default_value_t = 1.0)]
+    spatial_hop: f64,
+
+    /// The clover coefficient of the spatial planes [default: that of --csw]
+    #[arg(long, requires = "csw")]
+    spatial_csw: Option<f64>,
+
+    /// The quark's boundary condition in time; space is periodic
+    #[arg(long, value_enum, default_value = "antiperiodic")]
+    time_boundary: TimeBoundary,
+
+    /// The improvement coefficient c_F of open boundaries, or one for each end [default: 1]
+    #[arg(long, value_delimiter = ',')]
+    cf: Vec<f64>,
+
+    /// The source, as point:X,Y,Z,T
+    #[arg(long, default_value = "point:0,0,0,0", value_parser = source)]
+    pub source: Source,
+
+    /// The true relative residual to reach, for each column
+    #[arg(long, default_value = "1e-10")]
+    pub tol: f64,
+
+    /// The seed of the random field
+    #[arg(long, default_value_t = 1, conflicts_with = "file")]
+    seed: u64,
+
+    #[command(flatten)]
+    options: FileOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum TimeBoundary {
+    Antiperiodic,
+    Periodic,
+    Open,
+}
+
+fn source(text: &str) -> Result<Source, &'static str> {
+    let numbers = |list: &str| list.split(',').map(|number| number.trim().parse().ok()).collect::<Option<Vec<_>>>();
+    let site = text.strip_prefix("point:").and_then(numbers).and_then(|numbers| numbers.try_into().ok());
+    site.map(Source::point).ok_or("write point:X,Y,Z,T, with coordinates that count from 0")
+}
+
+/// The links on the host, and the device that they are for.
+pub struct Loaded {
+    pub device: Device,
+    pub lattice: Lattice,
+    /// What both outputs begin with.
+    pub json: Value,
+    pub facts: Vec<(&'static str, String)>,
+    parameters: WilsonParameters,
+    links: Option<HostGauge>,
+}
+
+impl ProblemOptions {
+    pub fn parameters(&self) -> Result<WilsonParameters, Failure> {
+        let (action, name) = (self.action, options::name(self.action));
+        let suits = [
+            ("--csw", self.csw.or(self.spatial_csw), action.has_clover(), "clover or twisted-clover"),
+            ("--mu", self.mu, action.is_twisted(), "twisted-mass or twisted-clover"),
+        ];
+        for (option, value, needed, actions) in suits {
+            if needed && value.is_none() {
+                return Err(Failure::usage(format!("--action {name} needs {option}")));
+            } else if !needed && value.is_some_and(|value| value != 0.0) {
+                return Err(Failure::usage(format!("--action {name} takes no {option}; choose {actions}")));
+            }
+        }
+        if self.epsilon.is_some() && !action.is_twisted() {
+            return Err(Failure::usage("--epsilon needs --action twisted-mass or twisted-clover".into()));
+        } else if self.spatial_csw.is_some() && !action.has_clover() {
+            return Err(Failure::usage("--spatial-csw needs --action clover or twisted-clover".into()));
+        }
+
+        let mut parameters =
+            WilsonParameters::new(self.mass.map_or(Mass::Kappa(self.kappa.unwrap_or(DEMO_KAPPA)), Mass::Bare));
+        parameters.boundaries[3] = match (self.time_boundary, &self.cf[..]) {
+            (TimeBoundary::Antiperiodic, []) => Boundary::Antiperiodic,
+            (TimeBoundary::Periodic, []) => Boundary::Periodic,
+            (TimeBoundary::Open, []) => Boundary::Open([1.0; 2]),
+            (TimeBoundary::Open, &[both]) => Boundary::Open([both; 2]),
+            (TimeBoundary::Open, &[first, last]) => Boundary::Open([first, last]),
+            _ => return Err(Failure::usage("--cf takes one or two numbers, and needs --time-boundary open".into())),
+        };
+        (parameters.csw, parameters.spatial_csw) = (self.csw.unwrap_or(0.0), self.spatial_csw);
+        (parameters.mu, parameters.epsilon, parameters.spatial_hop) =
+            (self.mu.unwrap_or(0.0), self.epsilon, self.spatial_hop);
+        parameters.validate()?;
+        self.tolerance().validate()?;
+        Ok(parameters)
+    }
+
+    pub fn tolerance(&self) -> Tolerance {
+        Tolerance::Relative(self.tol)
+    }
+
+    pub fn load(&self, device: DeviceChoice) -> Result<Loaded, Failure> {
+        let parameters = self.parameters()?;
+        // Starting a GPU takes as long as reading a large file.
+        let (device, links) = thread::scope(|scope| {
+            let opening = scope.spawn(|| device.open());
+            let links = self.links();
+            (opening.join().expect("opening a device does not panic"), links)
+        });
+        let (device, (links, name, plaquette)) = (device?, links?);
+        let lattice = Lattice::try_from(links.dims()).map_err(quarkstream::Error::from)?;
+        self.source.validate_for(lattice, &parameters)?;
+
+        let (action, boundary, mass) = (options::name(self.action), options::name(self.time_boundary), parameters.mass);
+        let json = json!({
+            "device": device.to_string(),
+            "gauge": name,
+            "dims": lattice.extents(),
+            "plaquette": plaquette,
+            "action": action,
+            "kappa": mass.kappa(),
+            "mass": mass.bare(),
+            "csw": parameters.csw,
+            "spatial_csw": parameters.clover_coefficients()[0],
+            "mu": parameters.mu,
+            "epsilon": parameters.epsilon,
+            "spatial_hop": parameters.spatial_hop,
+            "time_boundary": boundary,
+            "cf": if let Boundary::Open(ends) = parameters.boundaries[3] { Some(ends) } else { None },
+            "source": self.source.to_string(),
+            "tolerance": self.tol,
+        });
+        let spatial_hop = Some(self.spatial_hop).filter(|&weight| weight != 1.0);
+        let extras = [
+            ("csw", self.csw),
+            ("spatial csw", self.spatial_csw),
+            ("mu", self.mu),
+            ("epsilon", self.epsilon),
+            ("spatial hop", spatial_hop),
+        ];
+        let extras: String =
+            extras.into_iter().filter_map(|(name, value)| Some(format!("{name} {}, ", value?))).collect();
+        let facts = vec![
+            ("device", device.to_string()),
+            ("gauge field", format!("{name}; {lattice}, plaquette {plaquette:.6}")),
+            (
+                "operator",
+                format!("{action}, kappa {:.6}, mass {:.6}, {extras}{boundary} in time", mass.kappa(), mass.bare()),
+            ),
+            ("source", self.source.to_string()),
+        ];
+        Ok(Loaded { device, lattice, json, facts, parameters, links: Some(links) })
+    }
+
+    /// The links, where they came from, and their plaquette.
+    fn links(&self) -> Result<(HostGauge, String, f64)> {
+        if let Some(path) = &self.file {
+            let file = self.options.read(path)?;
+            return Ok((file.gauge, path.display().to_string(), file.plaquette));
+        }
+        let lattice = self.options.dims.map_or(Lattice::new(DEMO_EXTENTS), Lattice::try_from)?;
+        let links = random::gauge(lattice, DEMO_ROUGHNESS, self.seed)?;
+        let plaquette = links.plaquette();
+        Ok((links, format!("random, seed {}", self.seed), plaquette))
+    }
+}
+
+impl Loaded {
+    pub fn parameters(&self) -> &WilsonParameters {
+        &self.parameters
+    }
+
+    /// Moves the links to the device, if it has room for solves with these settings.
+    pub fn operator(&mut self, settings: &Settings) -> Result<Wilson> {
+        self.device.require_memory(Solver::least_bytes(self.lattice, &self.parameters, Source::COLUMNS, settings))?;
+        let links = self.links.take().expect("the operator is made once");
+        Wilson::with_parameters(&GaugeField::upload(&self.device, &links)?, self.parameters).build()
+    }
+}

@@ -1,0 +1,126 @@
+//! The operator that is left on one parity when the other is eliminated.
+
+use super::{Terms, Wilson};
+use crate::{
+    Active, Affine, AnyFormat, Dagger, Error, Field, FormatChoice, LinearOperator, Parity, Result, Scratch, Sites,
+    SpinorField,
+};
+use kernels::site_term::Placement::{InverseOnResult, Nowhere};
+
+/// The symmetric even-odd form of a [`Wilson`] operator `M = A − D / 2`, which acts on the fields of either parity:
+///
+/// ```text
+/// S = 1 − ¼ A⁻¹ D A⁻¹ D
+/// ```
+///
+/// For plain Wilson quarks that is `1 − κ² D D`. It keeps the field between its two hops for the next call.
+#[derive(Debug)]
+pub struct EvenOdd {
+    pub(crate) wilson: Wilson,
+    pub(crate) scratch: Scratch,
+}
+
+impl EvenOdd {
+    /// `out = S ψ` or `S† ψ`.
+    pub fn apply<F: FormatChoice>(
+        &mut self,
+        out: &mut SpinorField<F>,
+        psi: &SpinorField<F>,
+        dagger: Dagger,
+    ) -> Result<()> {
+        self.apply_to(out.as_any_mut(), psi.as_any(), dagger, Active::ALL)
+    }
+
+    /// `out = weight A⁻¹ D ψ + operands`, where A is in units of its diagonal.
+    pub(crate) fn hop_and_invert(
+        &mut self,
+        out: &mut Field,
+        terms: Terms,
+        dagger: Dagger,
+        active: Active,
+    ) -> Result<()> {
+        let (wilson, scratch) = (&self.wilson, &mut self.scratch);
+        if wilson.parameters.epsilon.is_none() {
+            return wilson.launch_hop(out, Terms { placement: InverseOnResult, ..terms }, dagger, active);
+        }
+        // Each flavour of the result needs the hops of both.
+        let mut hopped = scratch.take(terms.psi, out.sites())?;
+        wilson.launch_hop(
+            hopped.as_output(),
+            Terms { backward: terms.backward, ..Terms::of(terms.psi) },
+            dagger,
+            active,
+        )?;
+        wilson.launch_local(out, Terms { psi: &hopped, placement: InverseOnResult, ..terms }, dagger, active)?;
+        scratch.give(hopped);
+        Ok(())
+    }
+
+    /// `out = weight K x + operands`, where `S = 1 − K`. Without an x, `out` takes its place.
+    fn two_hops(
+        &mut self,
+        out: &mut Field,
+        (weight, x): (f64, Option<&Field>),
+        operands: &[(f64, &Field)],
+        dagger: Dagger,
+        active: Active,
+    ) -> Result<()> {
+        let psi = x.unwrap_or(out);
+        let [parity] = *psi.sites().parities() else {
+            return Err(Error::SitesMismatch { held: Sites::All, needed: Parity::Even.into() });
+        };
+        psi.require_beside(&self.wilson.links)?;
+        out.require_sites(psi.sites())?;
+        let mut middle = self.scratch.take(psi, parity.other().into())?;
+        let inverse_first = dagger == Dagger::Yes && self.wilson.has_site_term();
+        if inverse_first {
+            let mut inverted = self.scratch.take(psi, psi.sites())?;
+            let terms = Terms { placement: InverseOnResult, ..Terms::of(psi) };
+            self.wilson.launch_local(inverted.as_output(), terms, dagger, active)?;
+            self.hop_and_invert(middle.as_output(), Terms::of(&inverted), dagger, active)?;
+            self.scratch.give(inverted);
+        } else {
+            self.hop_and_invert(middle.as_output(), Terms::of(psi), dagger, active)?;
+        }
+
+        // The second hop starts where the first ended, among the links that are still in L2.
+        let weight = weight * (0.5 / self.wilson.parameters.diagonal()).powi(2);
+        let terms = Terms { weight, psi: &middle, operands, placement: Nowhere, backward: true };
+        if inverse_first {
+            self.wilson.launch_hop(out, terms, dagger, active)?;
+        } else {
+            self.hop_and_invert(out, terms, dagger, active)?;
+        }
+        self.scratch.give(middle);
+        Ok(())
+    }
+}
+
+impl LinearOperator for EvenOdd {
+    fn apply_to(
+        &mut self,
+        out: &mut SpinorField<AnyFormat>,
+        x: &SpinorField<AnyFormat>,
+        dagger: Dagger,
+        active: Active,
+    ) -> Result<()> {
+        self.two_hops(out.as_output(), (-1.0, Some(x)), &[(1.0, x)], dagger, active)
+    }
+
+    fn apply_affine(
+        &mut self,
+        out: &mut SpinorField<AnyFormat>,
+        affine: Affine,
+        dagger: Dagger,
+        active: Active,
+        _: &mut Scratch,
+    ) -> Result<()> {
+        let out = out.as_output();
+        match affine {
+            Affine::Residual { b, x } => self.two_hops(out, (1.0, Some(x)), &[(-1.0, x), (1.0, b)], dagger, active),
+            Affine::Horner { b: (of_b, b), x: (of_x, x) } => {
+                self.two_hops(out, (of_x, x.map(|x| &**x)), &[(of_b, b)], dagger, active)
+            }
+        }
+    }
+}
