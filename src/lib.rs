@@ -15,6 +15,10 @@
 //! # Ok::<(), quarkstream::Error>(())
 //! ```
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 pub mod bench;
 mod blas;
 pub mod check;

@@ -144,7 +144,11 @@ impl Fields {
     }
 
     /// For a doublet, the two columns are the flavours of one.
-    fn dirac(&self, format: AnyFormat, compression: Compression, parameters: WilsonParameters) -> Result<Vec<f64>> {
+    fn dirac(&self, format: AnyFormat, compression: Compression, mut parameters: WilsonParameters) -> Result<Vec<f64>> {
+        // Open boundaries need two slices between them.
+        if parameters.is_open() && self.links.lattice().extents()[3] < 4 {
+            parameters.boundaries[3] = Boundary::Periodic;
+        }
         let wilson = Wilson::with_parameters(&self.links.convert(format, compression)?, parameters).build()?;
         let exact = reference::Wilson::with_parameters(&self.host_links, parameters);
         let (device, lattice, layers) = (self.links.device(), self.links.lattice(), wilson.kind().layers());

@@ -96,10 +96,36 @@ impl Polynomial {
                     })
                     .collect();
             }
+            let r = DVector::from_vec(rho.clone());
+            eprint!(
+                "rms {:.3} slope {:.1} ",
+                ((r.transpose() * &gram * &r)[0] / gram[(0, 0)]).sqrt(),
+                rho.iter().enumerate().map(|(k, r)| k as f64 * r).sum::<f64>()
+            );
             let mut partial = 0.0;
             coefficients = rho
                 .iter()
                 .take(d)
+                .map(|w| {
+                    partial += w;
+                    1.0 - partial
+                })
+                .collect();
+        }
+        if knob("QS_GAMMA", -1.0) >= 0.0 {
+            let (n, g) = (gram.nrows(), knob("QS_GAMMA", 0.0));
+            let ch = gram.clone().cholesky().unwrap();
+            let (one, k) = (DVector::repeat(n, 1.0), DVector::from_fn(n, |k, _| k as f64));
+            let (u, w) = (ch.solve(&one), ch.solve(&k));
+            let best = &u / u.sum();
+            let dir = &w - &best * w.sum();
+            let t = ((g * g - 1.0) / u.sum() / (dir.transpose() * &gram * &dir)[0]).sqrt();
+            let rho = best + dir * t;
+            eprint!("rms {:.3} slope {:.1} ", ((rho.transpose() * &gram * &rho)[0] / gram[(0, 0)]).sqrt(), rho.dot(&k));
+            let mut partial = 0.0;
+            coefficients = rho
+                .iter()
+                .take(n - 1)
                 .map(|w| {
                     partial += w;
                     1.0 - partial

@@ -1,6 +1,6 @@
 //! The `quarkstream` command.
 
-use crate::published::{assert_matches, data, wilson_entries};
+use crate::published::{assert_matches, data, entries};
 use serde_json::{Value, from_value, json};
 use std::process::Command;
 
@@ -63,6 +63,16 @@ fn wrong_usage_exits_with_2() {
     for (arguments, words) in [
         ("solve --kappa nan", "kappa is NaN"),
         ("solve --mass inf", "mass is inf"),
+        ("solve --action clover", "needs --csw"),
+        ("solve --csw 1.2", "choose clover"),
+        ("solve --action twisted-mass --mu nan", "twisted mass is NaN"),
+        ("solve --epsilon 0.1", "twisted"),
+        ("solve --cf 1.1", "--time-boundary open"),
+        ("solve --time-boundary open", "open boundaries"),
+        ("solve --inner half", "half8"),
+        ("solve --inner half8,short4", "bench solve"),
+        ("solve --delta 2", "delta"),
+        ("generate --dims 4x4x4x4 --beta -1 -o unwritten", "beta"),
         ("solve --tol 0", "tolerance"),
         ("solve --source point:0,0,0,16", "outside the 8x8x8x16 lattice"),
         ("solve --source wall", "point:X,Y,Z,T"),
@@ -83,6 +93,7 @@ fn failures_exit_with_1() {
         ("info no-such-file", "no-such-file"),
         ("solve --dims 4x4x4x4 --tol 1e-20", "stagnated"),
         ("solve --dims 4x4x4x5", "the t extent is 5"),
+        ("generate --dims 4x4x4x4 --beta 6 -o no-such-folder/field", "cannot write"),
         ("solve --device gpu", "no GPU"),
         ("solve --dims 256x256x256x128", "out of host memory"),
         ("bench dslash --dims 256x256x256x128", "out of host memory"),
@@ -108,9 +119,15 @@ fn one_benchmark_case_gives_one_checked_row() {
 #[test]
 #[ignore = "needs QUARKSTREAM_DATA"]
 fn published_files_give_published_correlators() {
-    for entry in wilson_entries() {
+    for entry in entries("pion") {
         let file = data("gauge").join(entry["file"].as_str().unwrap());
-        let result = run(&format!("solve --json --action wilson --kappa {}", entry["kappa"]), Some(&file)).json();
+        let [kappa, csw, mu, t] = [&entry["kappa"], &entry["csw"], &entry["mu"], &entry["source"][3]];
+        let action =
+            [["wilson", "twisted-mass"], ["clover", "twisted-clover"]][usize::from(csw != 0.0)][usize::from(mu != 0.0)];
+        let boundary = entry["time_boundary"].as_str().unwrap();
+        let options =
+            format!("--kappa {kappa} --csw {csw} --mu {mu} --time-boundary {boundary} --source point:0,0,0,{t}");
+        let result = run(&format!("solve --json --action {action} {options}"), Some(&file)).json();
         assert_matches(&from_value::<Vec<f64>>(result["pion"].clone()).unwrap(), &entry);
     }
 }
@@ -128,4 +145,46 @@ fn published_odd_files_name_the_way_on() {
         (&json!("ildg"), &json!([4, 4, 4, 4]), &json!("absent"))
     );
     assert!((info["plaquette"].as_f64().unwrap() - 0.565800226845).abs() < 1e-11);
+}
+
+#[test]
+fn a_generated_field_can_be_solved_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let pion = ["nersc", "ildg"].map(|format| {
+        let file = folder.path().join(format!("field.{format}"));
+        let made = run("generate --json --dims 4x4x2x6 --beta 6 --sweeps 10 --seed 3 -o", Some(&file)).json();
+        let info = run("info --json", Some(&file)).json();
+        assert_eq!((&info["format"], &info["checksum"], &info["plaquette"]), (&json!(format), &json!("ok"), &made["plaquette"]));
+        let options = "--action twisted-clover --csw 1 --mu 0.1 --epsilon 0.05 --time-boundary open --cf 1.1,1 --source point:0,0,0,2";
+        run(&format!("solve --json --kappa 0.12 {options}"), Some(&file)).json()["pion"].clone()
+    });
+    assert!(pion[0] == pion[1] && pion[0][0] == 0.0 && pion[0][1].as_f64().unwrap() > 0.0 && pion[0][5] == 0.0);
+}
+
+#[test]
+fn a_failed_solve_still_writes_its_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    for (option, name, words) in
+        [("--csv", "trace.csv", "iterated_residual,true_residual"), ("--svg", "trace.svg", "<svg")]
+    {
+        let file = folder.path().join(name);
+        let failed = run(&format!("solve --json --trace --dims 4x4x4x4 --max-iterations 5 {option}"), Some(&file));
+        failed.assert_fails(1, "iteration limit");
+        let result: Value = serde_json::from_str(&failed.stdout).unwrap();
+        assert!(result["pion"].is_null() && result["trace"].as_array().unwrap().len() == 5);
+        assert!(std::fs::read_to_string(file).unwrap().contains(words));
+    }
+}
+
+#[test]
+fn a_sweep_solves_each_combination() {
+    let result =
+        run("bench solve --json --dims 4x4x4x4 --solver bicgstab,gcr --inner float4,half8 --delta 0.1,0.01", None)
+            .json();
+    let rows = result["rows"].as_array().unwrap();
+    assert_eq!((rows.len(), &rows[7]["solver"], &rows[7]["inner"]), (8, &json!("gcr"), &json!("half8")));
+    assert!(rows.iter().all(|row| row["result"] == "converged" && row["true_residual"].as_f64().unwrap() <= 1e-10));
+    let row =
+        &run("bench dslash --json --dims 4x4x4x4 --action twisted-clover --format float4", None).json()["rows"][0];
+    assert!(row["passed"] == true && row["operator"] == "even-odd twisted-clover operator");
 }

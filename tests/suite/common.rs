@@ -45,3 +45,12 @@ pub fn assert_refused<T>(result: Result<T>, words: &str) {
     let message = result.err().expect("this should have failed").to_string();
     assert!(message.contains(words), "`{message}` does not say `{words}`");
 }
+
+/// A solve's every bit depends on every hop and every sum.
+pub fn fingerprint(device: &Device) -> (Vec<Spinor>, Vec<f64>) {
+    let lattice = lattice([6, 10, 12, 6]);
+    let dirac = wilson(device, &random::gauge(lattice, 0.5, 1).unwrap(), Mass::Bare(0.1));
+    let b = upload(device, lattice, &[&noise(lattice, 1), &noise(lattice, 2), &noise(lattice, 3)]);
+    let (x, _) = Solver::new(&dirac, Tolerance::Relative(1e-8)).unwrap().solve(&b).unwrap();
+    (x.download(2).unwrap(), x.slice_norms_sqr().unwrap().concat())
+}

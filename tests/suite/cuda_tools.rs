@@ -3,14 +3,25 @@
 use crate::common::*;
 use quarkstream::{
     device::Nvrtc,
-    field_formats::{basis, lane::Precision},
+    field_formats::{
+        basis,
+        complex::Complex,
+        lane::{Lanes, Precision},
+    },
     kernels::{
         Kernel, Kind, Shape, Signature, Slot,
         blas::{Measure, Update},
+        clover,
         cuda::{self, Arguments, Card, Recording, Schedule},
-        krylov::{bicgstab::Bicgstab, cg::Cg},
+        heatbath::{Move, MoveLinks, Staples},
+        krylov::{
+            bicgstab::Bicgstab,
+            cg::{Cg, Equations},
+            gcr::Gcr,
+        },
         links::{Deviation, Repack},
         packing::{Packing, Record},
+        site_term::{Combination, Placement, SiteTerm, constants},
         wilson::{WilsonHop, Wrap},
     },
     *,
@@ -19,21 +30,16 @@ use rayon::prelude::*;
 use std::{fs, process::Command};
 
 const H100: Card = Card::H100;
-const ANTIPERIODIC: [Wrap; 4] = [Wrap::Plain, Wrap::Plain, Wrap::Plain, Wrap::Sign];
 
-fn spinors(format: AnyFormat, columns: usize) -> Shape {
+pub fn spinor_shape(format: AnyFormat, columns: usize) -> Shape {
     Shape { kind: Kind::Spinor, format, columns }
 }
 
-fn links(format: AnyFormat, compression: Compression) -> Shape {
+pub fn link_shape(format: AnyFormat, compression: Compression) -> Shape {
     Shape { kind: Kind::Links(compression), format: format.links(), columns: 1 }
 }
 
-fn record_hop(hop: WilsonHop, lattice: Lattice, format: AnyFormat, columns: usize) -> Recording {
-    hop.recording(lattice, format, format, columns).unwrap()
-}
-
-fn default_source(recording: &Recording) -> String {
+pub fn default_source(recording: &Recording) -> String {
     recording.source(&Schedule::heuristic(recording, H100)).text
 }
 
@@ -43,72 +49,56 @@ fn output(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// The instructions of a cubin, without their operands.
-fn opcodes(cubin: &[u8]) -> Vec<String> {
+/// The instructions of a cubin, without their predicates.
+pub fn instructions(cubin: &[u8]) -> Vec<String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, cubin).unwrap();
     let listing = output(Command::new("cuobjdump").arg("-sass").arg(file.path()));
-    let instructions = listing.lines().filter(|line| line.contains(';')).filter_map(|line| line.split_once("*/"));
-    instructions
-        .filter_map(|(_, text)| text.split([' ', ';']).find(|word| word.starts_with(char::is_uppercase)))
-        .map(String::from)
+    let texts =
+        listing.lines().filter_map(|line| line.split_once(';')?.0.split_once("*/")).map(|(_, text)| text.trim());
+    texts
+        .map(|text| text.split_once(' ').filter(|_| text.starts_with('@')).map_or(text, |(_, rest)| rest).trim().into())
         .collect()
-}
-
-#[test]
-#[ignore = "needs NVRTC 13 and cuobjdump"]
-fn the_default_hop_has_wide_streaming_accesses_and_no_spills() {
-    let nvrtc = Nvrtc::find(13, 90).unwrap();
-    let cases: Vec<_> = AnyFormat::BUILT_IN.into_iter().flat_map(|f| Compression::ALL.map(|c| (f, c))).collect();
-    cases.into_par_iter().for_each(|(format, compression)| {
-        let hop = WilsonHop { compression, wraps: ANTIPERIODIC, dagger: Dagger::No, axpy: false };
-        let cubin = nvrtc.compile(&default_source(&record_hop(hop, lattice([32; 4]), format, 1)), 90).unwrap();
-        assert!(cubin.log.contains(" 0 bytes spill stores"), "{format}, {compression}: {}", cubin.log);
-
-        let code = opcodes(&cubin.bytes);
-        let count =
-            |parts: &[&str]| code.iter().filter(|opcode| parts.iter().all(|part| opcode.contains(part))).count();
-        let [link_vectors, spinor_vectors] =
-            [links(format, compression), spinors(format, 1)].map(|shape| shape.words() / 4);
-        // A hop in time reads half a spinor, rounded up to whole vectors.
-        let read_only = 6 * spinor_vectors + 2 * spinor_vectors.div_ceil(2);
-        assert_eq!(count(&["LDG", ".128"]), read_only + 8 * link_vectors, "{format}, {compression}");
-        assert_eq!(count(&["LDG", ".128", ".CONSTANT"]) - count(&["LDG", ".NA", ".128"]), read_only);
-        assert_eq!(count(&["LDG", ".EF", ".128"]) + count(&["LDG", ".NA", ".128"]), 8 * link_vectors);
-        assert_eq!(count(&["STG", ".EF", ".128"]), spinor_vectors);
-        assert_eq!(count(&["I2F"]) + count(&["F2I"]) + count(&["LDL"]), 0);
-
-        let first = |name| code.iter().position(|opcode| opcode.starts_with(name)).unwrap();
-        assert!(first("ACQBULK") < first("LDG").min(first("EXIT")), "the kernel must first wait for the one before");
-    });
 }
 
 #[test]
 #[ignore = "needs NVRTC 12 and 13"]
 fn every_program_compiles_for_old_and_new_cards() {
     let (lattice, slot, rows) = (lattice([6, 4, 10, 8]), Slot(1), Compression::Rows12);
-    let (short, double) = (spinors(Short4.any(), 3), spinors(Double2.any(), 3));
+    let (half, double) = (spinor_shape(Half8.any(), 3), spinor_shape(Double2.any(), 3));
+    let matrices = |kind| Shape { kind, ..spinor_shape(Double2.any(), 1) };
+    let (packed, whole) = (link_shape(Double2.any(), rows), link_shape(Double2.any(), Compression::Rows18));
+    let (term, inverse, staples) = (matrices(clover::TERM), matrices(clover::INVERSE), matrices(Kind::Matrices(1)));
+    let site_term = SiteTerm { clover: true, twisted: true, doublet: false, open: true };
+    let combination = Combination { operands: 1, placement: Placement::InverseOnResult, term: site_term };
+    let hop = WilsonHop { combination, ..WilsonHop::plain(rows, Dagger::Yes) };
     let mut programs: Vec<(Kernel, Vec<Shape>, Vec<Shape>)> = vec![
-        (Repack { from: rows, to: rows }.kernel(), vec![links(Double2.any(), rows)], vec![links(Short4.any(), rows)]),
-        (Deviation([rows; 2]).kernel(), vec![links(Float4.any(), rows); 2], vec![]),
+        (
+            Repack { from: rows, to: Compression::Rows8 }.kernel(),
+            vec![packed],
+            vec![link_shape(Fixed20.any(), Compression::Rows8)],
+        ),
+        (Deviation([rows; 2]).kernel(), vec![packed; 2], vec![]),
+        (hop.kernel(), vec![link_shape(Half8.any(), rows), half, half, term, inverse], vec![half]),
+        (clover::AddPlane { compression: rows, k: 2, electric: true, open: true }.kernel(), vec![packed], vec![term]),
+        (clover::Invert { term: site_term, chirality: 1 }.kernel(), vec![term], vec![inverse]),
+        (Staples(1).kernel(), vec![whole], vec![staples]),
+        (MoveLinks(1, Move::Heatbath).kernel(), vec![staples], vec![whole]),
     ];
-    let hop = WilsonHop { compression: rows, wraps: [Wrap::Twist; 4], dagger: Dagger::Yes, axpy: true };
-    programs.push((hop.kernel(), vec![links(Short4.any(), rows), short, short], vec![short]));
-    let updates =
-        [Update::Clear, Update::Copy, Update::Scale(slot), Update::Axpby(slot, slot), Update::WeighSlices(slot)];
-    let measures =
-        [Measure::Dot, Measure::NormSqr, Measure::SliceNormsSqr, Measure::Largest].map(|measure| measure(slot));
-    use Bicgstab::*;
+    let updates = [Update::Clear, Update::Axpby(slot, slot), Update::WeighSlices(slot), Update::Combine, Update::Noise];
+    let measures = [Measure::Dot, Measure::SliceNormsSqr, Measure::Largest].map(|measure| measure(slot));
     let kernels = (updates.map(Update::kernel).into_iter().chain(measures.map(Measure::kernel)))
-        .chain([Resume, Direction, Alpha, HalfStep, Omega, FullStep].map(Bicgstab::kernel))
-        .chain([Cg::Resume, Cg::Beta, Cg::Direction, Cg::Alpha, Cg::Step].map(Cg::kernel));
-    programs.extend(kernels.map(|kernel| (kernel, vec![short, double, short], vec![short, double])));
+        .chain([Bicgstab::Resume, Bicgstab::Omega, Bicgstab::FullStep { preconditioned: false }].map(Bicgstab::kernel))
+        .chain([Cg::Resume, Cg::Beta(Equations::Plain), Cg::Alpha(Equations::Normal), Cg::Step].map(Cg::kernel))
+        .chain([Gcr::Overlap, Gcr::Step].map(Gcr::kernel));
+    let noisy = spinor_shape(Short4.any().stochastic(), 3);
+    programs.extend(kernels.map(|kernel| (kernel, vec![half, double, half], vec![noisy, double, half])));
 
     for (major, architecture) in [(12, 70), (13, 90)] {
         let nvrtc = Nvrtc::find(major, architecture).unwrap();
         assert_eq!(nvrtc.version().0, major);
         programs.par_iter().cloned().for_each(|(kernel, inputs, outputs)| {
-            let signature = Signature { lattice, precision: Precision::F32, inputs, outputs };
+            let signature = Signature { lattice, precision: kernel.precision(Precision::F32), inputs, outputs };
             let cubin =
                 nvrtc.compile(&default_source(&Recording::new(&kernel, &signature).unwrap()), architecture).unwrap();
             assert!(cubin.bytes.starts_with(b"\x7fELF") && cubin.log.contains(kernel.name()), "{}", cubin.log);
@@ -169,29 +159,43 @@ fn run_on_host(source: &cuda::Source, arguments: &Arguments) {
 #[ignore = "needs g++"]
 fn generated_stencils_agree_with_the_reference_on_the_host() {
     let lattices = [[2, 4, 6, 10], [10, 2, 4, 6], [6, 10, 2, 4], [4, 6, 10, 2], [8, 16, 6, 2], [20, 14, 6, 2]];
+    let packings = AnyFormat::BUILT_IN
+        .into_iter()
+        .zip([Compression::Rows18, Compression::Rows8, Compression::Rows12].into_iter().cycle());
     let cases: Vec<_> =
-        AnyFormat::BUILT_IN.into_iter().flat_map(|f| Compression::ALL.map(|c| (f, c))).zip(lattices).collect();
+        packings.chain([(Half8.any(), Compression::Rows12)]).zip(lattices.into_iter().cycle()).collect();
     let variants = cases.into_par_iter().flat_map(|case| [(case, Dagger::No, 1), (case, Dagger::Yes, 3)]);
     variants.for_each(|(((format, compression), extents), dagger, columns)| {
         let (lattice, mass, angle) = (lattice(extents), Mass::Bare(0.25), 0.8);
-        let hop =
-            WilsonHop { compression, wraps: [Wrap::Twist, Wrap::Sign, Wrap::Plain, Wrap::Sign], dagger, axpy: true };
-        let boundaries = [Boundary::Twisted(angle), Boundary::Antiperiodic, Boundary::Periodic, Boundary::Antiperiodic];
+        let combination = Combination { operands: 1, ..Combination::default() };
+        let hop = WilsonHop {
+            wraps: [Wrap::Sign, Wrap::Plain, Wrap::Twist, Wrap::Sign],
+            combination,
+            ..WilsonHop::plain(compression, dagger)
+        };
+        let boundaries = [Boundary::Antiperiodic, Boundary::Periodic, Boundary::Twisted(angle), Boundary::Antiperiodic];
         let gauge = random::gauge(lattice, 1.0, 1).unwrap();
-        let packed_links = Packed::new(lattice, links(format, compression), |axis, site| {
-            std::array::from_fn(|i| bytemuck::cast_slice(gauge.link(site, axis)).get(i).copied().unwrap_or(0.0))
+        let packed_links = Packed::new(lattice, link_shape(format, compression), |axis, site| {
+            let link = gauge.link(site, axis).map(|row| row.map(|z| Complex { re: Lanes([z.re]), im: Lanes([z.im]) }));
+            let reals = if compression == Compression::Rows8 {
+                &Rows8::compress(&link)[..]
+            } else {
+                &Rows18::compress(&link)[..]
+            };
+            std::array::from_fn(|i| reals.get(i).map_or(0.0, |real| real.0[0]))
         });
-        let psi = Packed::new(lattice, spinors(format, columns), |column, site| {
+        let psi = Packed::new(lattice, spinor_shape(format, columns), |column, site| {
             bytemuck::cast(basis::to_stored(&random::spinor(column as u64, 0, lattice.index(site))))
         });
-        let mut out = Packed::new(lattice, spinors(format, columns), |_, _| [f64::NAN; 24]);
+        let mut out = Packed::new(lattice, spinor_shape(format, columns), |_, _| [f64::NAN; 24]);
 
-        let mut arguments = Arguments { parities: 2, ..Arguments::default() };
+        let mut arguments = Arguments { parities: 2, backward: columns as u32 / 2, ..Arguments::default() };
         arguments.fields[..3]
             .copy_from_slice(&[&packed_links, &psi, &psi].map(|field| field.1.each_ref().map(|b| b.as_ptr() as u64)));
         arguments.fields[3] = out.1.each_mut().map(|buffer| buffer.as_mut_ptr() as u64);
-        arguments.constants[..4].copy_from_slice(&[mass.diagonal(), -0.5, angle.cos(), angle.sin()]);
-        let recording = record_hop(hop, lattice, format, columns);
+        arguments.constants[constants::WEIGHTS..][..2].copy_from_slice(&[-0.5, mass.diagonal()]);
+        arguments.constants[constants::PHASES + 4..][..2].copy_from_slice(&[angle.cos(), angle.sin()]);
+        let recording = hop.recording(lattice, format, format, columns).unwrap();
         let default = Schedule::heuristic(&recording, H100);
         let schedule = if columns == 1 {
             default

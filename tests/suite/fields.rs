@@ -6,6 +6,7 @@ use quarkstream::{device::Launch, kernels::blas::Update, *};
 on_both_devices!(
     fields_come_back_as_they_went,
     the_device_and_the_host_encode_the_same_bits,
+    stochastic_rounding_adds_up_small_steps,
     sums_are_taken_in_f64,
     links_are_compressed_only_where_that_is_harmless,
     fields_that_do_not_fit_together_are_refused,
@@ -35,16 +36,28 @@ fn the_device_and_the_host_encode_the_same_bits(device: &Device) {
     // From zero and denormals up to the largest f32.
     let size = |index: usize| if index.is_multiple_of(7) { 0.0 } else { 10f64.powi(index as i32 % 83 - 45) };
     let psi: Vec<_> = noise(lattice, 1).iter().enumerate().map(|(i, site)| scaled(&[*site], size(i))[0]).collect();
-    for format in AnyFormat::BUILT_IN {
+    // Infinities, which fp16 makes of the largest, become NaN in the change of basis.
+    let values = |field: &Vector| format!("{:?}", field.download(0).unwrap());
+    for format in AnyFormat::BUILT_IN.into_iter().flat_map(|format| [format, format.stochastic()]) {
         let mut by_host = SpinorField::zeros(device, lattice, Sites::All, 1, format).unwrap();
         by_host.upload(&[&psi]).unwrap();
         let by_device = upload(device, lattice, &[&psi]).convert(format).unwrap();
-        assert!(by_device.download(0).unwrap() == by_host.download(0).unwrap(), "encoding {format}");
-        assert!(
-            by_host.convert(Double2).unwrap().download(0).unwrap() == by_host.download(0).unwrap(),
-            "decoding {format}"
-        );
+        assert!(values(&by_device) == values(&by_host), "encoding {format}");
+        assert!(values(&by_host.convert(Double2.any()).unwrap()) == values(&by_host), "decoding {format}");
     }
+}
+
+fn stochastic_rounding_adds_up_small_steps(device: &Device) {
+    let (lattice, one) = (lattice([4; 4]), [[Complex64::new(1.0, 1.0); 3]; 4]);
+    let grown = |format: AnyFormat| {
+        let x = upload(device, lattice, &[&vec![one; lattice.volume()][..]; 2]).convert(format).unwrap();
+        let mut y = x.convert(format).unwrap();
+        (0..200).for_each(|_| y.axpy(&[Complex64::from(1e-3)], &x).unwrap());
+        (x.dot(&y).unwrap()[1].re / x.norm_sqr().unwrap()[1], y.at(0, [0; 4]).unwrap() == y.at(1, [0; 4]).unwrap())
+    };
+    assert_eq!(grown(Bfloat8.any()), (1.0, true));
+    let (factor, columns_agree) = grown(Stochastic(Bfloat8).any());
+    assert!((factor - 1.2).abs() < 0.003 && !columns_agree, "{factor}");
 }
 
 fn sums_are_taken_in_f64(device: &Device) {
@@ -78,6 +91,7 @@ fn links_are_compressed_only_where_that_is_harmless(device: &Device) {
         Err(error) => panic!("{error}"),
     };
     assert!(fits(&open, Double2.any(), Rows12.into()) && fits(&open, Short4.any(), Rows12.into()));
+    assert!(!fits(&open, Double2.any(), Rows8.into()) && !fits(&shrunk, Float4.any(), Rows8.into()));
     assert!(!fits(&single, Double2.any(), Rows12.into()) && fits(&single, Float4.any(), Rows12.into()));
     assert!(!fits(&shrunk, Short4.any(), Rows12.into()) && fits(&shrunk, Short4.any(), Rows18.into()));
     assert!(!fits(&one_large, Short4.any(), Rows18.into()) && fits(&one_large, Float4.any(), Rows18.into()));

@@ -9,7 +9,7 @@ typedef unsigned u32;
 typedef unsigned long long u64;
 struct alignas(16) uint4 { u32 x, y, z, w; };
 struct alignas(8) uint2 { u32 x, y; };
-static struct { u32 x; } threadIdx, blockIdx;
+static struct { u32 x; } threadIdx, blockIdx, gridDim;
 
 #define DEVICE inline
 #define KERNEL(threads, resident) static void
@@ -56,6 +56,6 @@ inline double from_lane(double, u32) { std::abort(); }
 
 #define DEFINE_RUN(kernel)                                                     \
   extern "C" void run(const Arguments* a, u32 grid, u32 threads) {             \
-    for (blockIdx.x = 0; blockIdx.x < grid; blockIdx.x++)                      \
+    for (blockIdx.x = 0, gridDim.x = grid; blockIdx.x < grid; blockIdx.x++)    \
       for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++) kernel(*a);  \
   }

@@ -49,21 +49,26 @@ fn the_operator_is_gauge_covariant(device: &Device) {
     let rotate = |psi: &[Spinor]| -> Vec<Spinor> {
         (0..psi.len()).map(|i| from_matrix(&(to_matrix(&psi[i]) * g(lattice.coordinates(i)).transpose()))).collect()
     };
-    let psi = noise(lattice, 2);
-    let wanted = rotate(&apply(&wilson(device, &links, mass), &psi, Dagger::No));
-    assert_close(&apply(&wilson(device, &rotated_links.unwrap(), mass), &rotate(&psi), Dagger::No), &wanted, 1e-14);
+    let clover = |links| {
+        Wilson::new(&GaugeField::upload(device, links).unwrap(), mass).clover(1.4).twisted_mass(0.2).build().unwrap()
+    };
+    let (psi, rotated_links) = (noise(lattice, 2), rotated_links.unwrap());
+    let wanted = rotate(&apply(&clover(&links), &psi, Dagger::No));
+    assert_close(&apply(&clover(&rotated_links), &rotate(&psi), Dagger::No), &wanted, 1e-14);
 }
 
 fn the_operator_is_gamma5_hermitian(device: &Device) {
     let lattice = lattice(EXTENTS);
     let links = GaugeField::upload(device, &random::gauge(lattice, 1.0, 1).unwrap()).unwrap();
-    let dirac =
-        Wilson::new(&links, Mass::Bare(-0.4)).boundaries([0.1, 0.2, 0.3, 0.4].map(Boundary::Twisted)).build().unwrap();
+    let boundaries = [0.1, 0.2, 0.3, 0.4].map(Boundary::Twisted);
+    let twisted =
+        |mu| Wilson::new(&links, Mass::Bare(-0.4)).boundaries(boundaries).clover(1.1).twisted_mass(mu).build();
+    let (dirac, opposite) = (twisted(0.3).unwrap(), twisted(-0.3).unwrap());
     let times_gamma5 =
         |psi: &[Spinor]| psi.iter().map(|site| from_matrix(&(gamma5() * to_matrix(site)))).collect::<Vec<_>>();
     let (psi, chi) = (noise(lattice, 2), noise(lattice, 3));
     let adjoint = apply(&dirac, &psi, Dagger::Yes);
-    assert_close(&times_gamma5(&apply(&dirac, &times_gamma5(&psi), Dagger::No)), &adjoint, 1e-14);
+    assert_close(&times_gamma5(&apply(&opposite, &times_gamma5(&psi), Dagger::No)), &adjoint, 1e-14);
 
     let dot =
         |a: &[Spinor], b: &[Spinor]| upload(device, lattice, &[a]).dot(&upload(device, lattice, &[b])).unwrap()[0];

@@ -10,7 +10,8 @@ use quarkstream::{
 on_both_devices!(
     every_kernel_agrees_with_the_reference,
     awkward_extents_work_on_every_axis,
-    batches_match_single_columns
+    batches_match_single_columns,
+    fp16_batches_of_any_size_agree_with_the_reference,
 );
 
 fn assert_all_pass(device: &Device, lattice: Lattice, cases: &[Case]) {
@@ -26,8 +27,9 @@ fn every_kernel_agrees_with_the_reference(device: &Device) {
 }
 
 fn awkward_extents_work_on_every_axis(device: &Device) {
-    let twisted = [0.4, -0.9, 1.7, 3.0].map(Boundary::Twisted);
-    let subjects = [Subject::Wilson(Compression::Rows12, twisted), Subject::Blas];
+    let mut parameters = WilsonParameters::new(Mass::Bare(0.1));
+    (parameters.boundaries, parameters.csw) = ([0.4, -0.9, 1.7, 3.0].map(Boundary::Twisted), 1.0);
+    let subjects = [Subject::Dirac(Compression::Rows12, parameters), Subject::Blas];
     let cases = subjects.map(|subject| Case { subject, format: Double2.any() });
     let rotations = (0..4).map(|first| std::array::from_fn(|axis| [2, 4, 6, 10][(first + axis) % 4]));
     for extents in rotations.chain([[2; 4], [6; 4], [4, 4, 4, 6], [4, 8, 6, 4], [4; 4]]) {
@@ -47,13 +49,14 @@ fn batches_match_single_columns(device: &Device) {
     }
 }
 
-/// A solve's every bit depends on every hop and every sum.
-fn fingerprint(device: &Device) -> (Vec<Spinor>, Vec<f64>) {
-    let lattice = lattice([6, 10, 12, 6]);
-    let dirac = wilson(device, &random::gauge(lattice, 0.5, 1).unwrap(), Mass::Bare(0.1));
-    let b = upload(device, lattice, &[&noise(lattice, 1), &noise(lattice, 2), &noise(lattice, 3)]);
-    let (x, _) = Solver::new(&dirac, Tolerance::Relative(1e-8)).unwrap().solve(&b).unwrap();
-    (x.download(2).unwrap(), x.slice_norms_sqr().unwrap().concat())
+fn fp16_batches_of_any_size_agree_with_the_reference(device: &Device) {
+    let case = bench::DslashCase::new(lattice([6, 4, 10, 8]), Half8.any());
+    let mixed = bench::DslashCase { link_format: Short4.any(), compression: Compression::Rows8, columns: 3, ..case };
+    for case in [2, 7, 47].map(|columns| bench::DslashCase { columns, ..case }).into_iter().chain([mixed]) {
+        let mut hop = bench::DslashFields::new(device, case.lattice, case.columns).unwrap().pack(case).unwrap();
+        hop.run().unwrap();
+        assert!(hop.error().unwrap() <= case.error_limit(), "{case}");
+    }
 }
 
 #[test]
@@ -72,6 +75,7 @@ fn the_schedule_changes_no_bit_on_a_gpu() {
         thread_columns: 1,
         passes: [1; 2],
         slab: [1; 3],
+        hold: 0,
         registers: 96,
         overlap: false,
         links: Load::PLAIN,
@@ -103,7 +107,7 @@ fn a_plane_wave_is_right_at_the_last_site_of_a_huge_field_on_a_gpu() {
     let mut out = SpinorField::zeros(&device, lattice, Sites::Even, columns, Double2).unwrap();
     dirac.hop(&mut out, &psi, Dagger::No).unwrap();
 
-    let exact = reference::Wilson::from_fn(lattice.dims(), |_, _| unit, dirac.mass(), Boundary::DEFAULT);
+    let exact = reference::Wilson::from_fn(lattice.dims(), |_, _| unit, *dirac.parameters());
     let last = lattice.coordinates(lattice.volume() - 1);
     for (column, site) in [(0, [0; 4]), (0, last), (columns - 1, last)] {
         let wanted = exact.hop_at(site, |site| wave(column, site), Dagger::No);

@@ -1,7 +1,7 @@
 //! The library and the command, as users meet them.
 //!
 //! Tests that need more than this machine is sure to have are ignored, and are picked by name: `gpu` needs a GPU,
-//! `published` needs `QUARKSTREAM_DATA`, `cuda_tools` needs NVIDIA's wheels and g++, and `huge` needs 70 GB on a GPU.
+//! `published` needs `QUARKSTREAM_DATA`, `huge` needs 70 GB on a GPU, and the others need NVIDIA's wheels and g++.
 
 /// Makes each function of a device into two tests.
 macro_rules! on_both_devices {
@@ -26,9 +26,12 @@ mod command_line;
 mod common;
 mod cuda_tools;
 mod fields;
+mod heatbath;
 mod identities;
 mod kernels;
+mod methods;
 #[cfg(feature = "cli")]
 mod node_tool;
+mod policies;
 mod published;
 mod solver;

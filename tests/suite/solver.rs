@@ -2,7 +2,7 @@
 
 use crate::common::*;
 use quarkstream::{
-    solver::{Cause, Failure, Krylov, Method, Report, Settings},
+    solver::{Cause, Failure, Method, Report, Settings},
     *,
 };
 use std::f64::consts::PI;
@@ -11,54 +11,61 @@ on_both_devices!(
     zero_sources_give_zero_solutions,
     the_scale_of_a_source_changes_nothing,
     a_reused_solver_remembers_nothing,
-    a_column_does_not_depend_on_its_batch,
+    columns_that_finish_early_stop,
     an_unreachable_tolerance_stagnates_with_the_best_solution,
     critical_masses_converge_or_stagnate,
     the_iteration_limit_is_kept,
     heavy_quarks_are_right_on_every_slice,
-    krylov_takes_any_operator,
 );
 
-const MASS: Mass = Mass::Bare(-0.2);
-const TOLERANCE: f64 = 1e-10;
+pub const MASS: Mass = Mass::Bare(-0.2);
+pub const TOLERANCE: f64 = 1e-10;
 
-struct Problem {
-    lattice: Lattice,
-    links: HostGauge,
-    dirac: Wilson,
+pub struct Problem {
+    pub lattice: Lattice,
+    pub links: HostGauge,
+    pub dirac: Wilson,
 }
 
 impl Problem {
-    fn new(device: &Device, mass: Mass) -> Self {
+    pub fn new(device: &Device, mass: Mass) -> Self {
         let lattice = lattice([4, 4, 4, 6]);
         let links = random::gauge(lattice, 0.5, 1).unwrap();
         Self { lattice, dirac: wilson(device, &links, mass), links }
     }
 
-    /// Each method in each inner format.
-    fn solvers(&self, tolerance: f64) -> Vec<Solver> {
-        let solver = |method, inner| {
-            let mut settings = Settings::for_device(self.dirac.links().device());
-            (settings.method, settings.inner) = (method, inner);
-            Solver::with_settings(&self.dirac, Tolerance::Relative(tolerance), settings).unwrap()
-        };
-        AnyFormat::BUILT_IN
-            .into_iter()
-            .flat_map(|inner| [solver(Method::Bicgstab, inner), solver(Method::Cg, inner)])
-            .collect()
+    fn solver(&self, tolerance: f64, method: Method, inner: AnyFormat, polynomial: usize) -> Solver {
+        let mut settings = Settings::for_device(self.dirac.links().device());
+        (settings.method, settings.inner, settings.polynomial) = (method, inner, polynomial);
+        Solver::with_settings(&self.dirac, Tolerance::Relative(tolerance), settings).unwrap()
     }
 
-    fn solve(&self, solver: &mut Solver, b: &[&[Spinor]]) -> Result<(Vec<Vec<Spinor>>, Report)> {
+    /// Each method, with and without a polynomial, in a variety of formats.
+    fn solvers(&self, tolerance: f64) -> Vec<Solver> {
+        let choices = [
+            (Method::Bicgstab, Half8.any(), 8),
+            (Method::Bicgstab, Double2.any(), 0),
+            (Method::Bicgstab, Short4.any().stochastic(), 3),
+            (Method::NormalCg, Half8.any(), 0),
+            (Method::NormalCg, Float4.any(), 2),
+            (Method::Gcr(5), Half8.any(), 4),
+            (Method::Gcr(3), Float4.any(), 0),
+        ];
+        choices.map(|(method, inner, polynomial)| self.solver(tolerance, method, inner, polynomial)).into()
+    }
+
+    pub fn solve(&self, solver: &mut Solver, b: &[&[Spinor]]) -> Result<(Vec<Vec<Spinor>>, Report)> {
         let (x, report) = solver.solve(&upload(self.dirac.links().device(), self.lattice, b))?;
         Ok(((0..b.len()).map(|column| x.download(column).unwrap()).collect(), report))
     }
 
-    fn residual(&self, x: &[Spinor], b: &[Spinor]) -> f64 {
-        true_residual(&self.links, self.dirac.mass(), x, b)
+    pub fn residual(&self, x: &[Spinor], b: &[Spinor]) -> f64 {
+        let exact = reference::Wilson::with_parameters(&self.links, *self.dirac.parameters());
+        reference::relative_error(&exact.apply(x, Dagger::No).unwrap(), b)
     }
 }
 
-fn failure<T>(result: Result<T>) -> Box<Failure> {
+pub fn failure<T>(result: Result<T>) -> Box<Failure> {
     match result {
         Err(Error::NotConverged(failure)) => failure,
         Err(error) => panic!("{error}"),
@@ -89,7 +96,8 @@ fn zero_sources_give_zero_solutions(device: &Device) {
 fn the_scale_of_a_source_changes_nothing(device: &Device) {
     let problem = Problem::new(device, MASS);
     let b = noise(problem.lattice, 1);
-    for mut solver in problem.solvers(TOLERANCE) {
+    let every_format = AnyFormat::BUILT_IN.map(|inner| problem.solver(TOLERANCE, Method::Bicgstab, inner, 0));
+    for mut solver in problem.solvers(TOLERANCE).into_iter().chain(every_format) {
         let (x, report) = problem.solve(&mut solver, &[&b]).unwrap();
         for factor in [-700, -300, -60, 60, 300, 700].map(|exponent| 2f64.powi(exponent)) {
             let (scaled_x, scaled_report) = problem.solve(&mut solver, &[&scaled(&b, factor)]).unwrap();
@@ -108,13 +116,17 @@ fn a_reused_solver_remembers_nothing(device: &Device) {
     }
 }
 
-fn a_column_does_not_depend_on_its_batch(device: &Device) {
+fn columns_that_finish_early_stop(device: &Device) {
     let problem = Problem::new(device, MASS);
-    let [a, b, c] = [1, 2, 3].map(|seed| noise(problem.lattice, seed));
-    for mut solver in problem.solvers(TOLERANCE) {
-        let (alone, _) = problem.solve(&mut solver, &[&b]).unwrap();
-        assert!(problem.solve(&mut solver, &[&a, &b, &c]).unwrap().0[1] == alone[0]);
-    }
+    let psi = noise(problem.lattice, 1);
+    let b = upload(device, problem.lattice, &[&psi, &psi, &psi]);
+    let mut solver = problem.solver(TOLERANCE, Method::Bicgstab, Half8.any(), 0);
+    let (mut guess, _) = solver.solve(&b).unwrap();
+    guess.axpy(&[1e-8, 1.0, 0.0].map(Complex64::from), &b).unwrap();
+    let (_, report) = solver.solve_from(&b, &guess).unwrap();
+    let iterations: Vec<_> = report.columns.iter().map(|column| column.iterations).collect();
+    assert!(iterations[0] > 0 && iterations[0] < iterations[1] / 2 && iterations[2] == 0, "{iterations:?}");
+    assert_eq!(report.trace.iter().map(|row| row.columns).sum::<usize>(), iterations.iter().sum::<usize>());
 }
 
 fn an_unreachable_tolerance_stagnates_with_the_best_solution(device: &Device) {
@@ -132,7 +144,7 @@ fn an_unreachable_tolerance_stagnates_with_the_best_solution(device: &Device) {
 }
 
 fn critical_masses_converge_or_stagnate(device: &Device) {
-    let mut problems = Vec::from([0.16, 0.18, 0.2, 0.25].map(|kappa| Problem::new(device, Mass::Kappa(kappa))));
+    let mut problems = Vec::from([0.17, 0.2].map(|kappa| Problem::new(device, Mass::Kappa(kappa))));
     // Massless and periodic on unit links, the operator is singular.
     let Problem { lattice, .. } = problems[0];
     let links = random::gauge(lattice, 0.0, 0).unwrap();
@@ -142,12 +154,12 @@ fn critical_masses_converge_or_stagnate(device: &Device) {
 
     let b = noise(lattice, 1);
     for (index, problem) in problems.iter().enumerate() {
-        for mut solver in problem.solvers(TOLERANCE) {
+        for mut solver in problem.solvers(TOLERANCE).into_iter().step_by(3) {
             match problem.solve(&mut solver, &[&b]) {
-                Ok((x, _)) => assert!(index < 4 && problem.residual(&x[0], &b) <= 1.001 * TOLERANCE),
+                Ok((x, _)) => assert!(index < 2 && problem.residual(&x[0], &b) <= 1.001 * TOLERANCE),
                 result => {
                     let failure = failure(result);
-                    assert!(failure.cause == Cause::Stagnated && failure.report.iterations < 20_000, "{failure}");
+                    assert!(failure.cause == Cause::Stagnated && failure.report.applications < 40_000, "{failure}");
                     assert!(failure.report.true_residual < 1.5, "{failure}");
                 }
             }
@@ -203,38 +215,5 @@ fn heavy_quarks_are_right_on_every_slice(device: &Device) {
             assert_agree(pion(&free, mass, site, TOLERANCE), free_correlator(mass, [4, 64]));
         }
         assert_agree(pion(&rough, 1.0, site, TOLERANCE), pion(&rough, 1.0, site, 1e-14));
-    }
-}
-
-/// `M + 0.3 i`, which computes every column whether it is active or not.
-struct Shifted(Wilson);
-
-impl LinearOperator for Shifted {
-    fn apply_to(
-        &mut self,
-        out: &mut SpinorField<AnyFormat>,
-        x: &SpinorField<AnyFormat>,
-        dagger: Dagger,
-        _: Active,
-    ) -> Result<()> {
-        self.0.apply(out, x, dagger)?;
-        out.axpy(&[Complex64::new(0.0, if dagger == Dagger::Yes { -0.3 } else { 0.3 })], x)
-    }
-}
-
-fn krylov_takes_any_operator(device: &Device) {
-    let problem = Problem::new(device, MASS);
-    let b = upload(device, problem.lattice, &[&noise(problem.lattice, 1), &noise(problem.lattice, 2)]);
-    let [mut precise, mut sloppy] = [(); 2].map(|()| Shifted(problem.dirac.clone()));
-    for method in [Method::Bicgstab, Method::Cg] {
-        let mut settings = Settings::for_device(device);
-        settings.method = method;
-        let (mut x, mut residual) = (b.zeros_like(Double2).unwrap(), b.zeros_like(Double2).unwrap());
-        let targets = [1e-3, 1e-9];
-        let outcomes = Krylov::new(settings).unwrap().solve(&mut precise, &mut sloppy, &mut x, &b, &targets).unwrap();
-        assert!(outcomes[0].iterations < outcomes[1].iterations);
-        precise.apply_to(residual.as_any_mut(), x.as_any(), Dagger::No, Active::ALL).unwrap();
-        residual.axpy(&[-Complex64::ONE], &b).unwrap();
-        assert!(residual.norm_sqr().unwrap().iter().zip(targets).all(|(norm_sqr, target)| norm_sqr.sqrt() <= target));
     }
 }

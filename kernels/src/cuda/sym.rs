@@ -109,6 +109,7 @@ impl<'t> Sym<'t> {
         match self.form() {
             _ if self.ty() == ty => self,
             Form::Literal(_, value) => self.tape.literal(precision, value),
+            _ if self.negated => -(-self).convert(precision),
             _ if self.ty() == Type::Pair => self.tape.variable(FLOAT, OWN_HALF, &[self]).convert(precision),
             _ => self.tape.variable(ty, format!("{}(@)", ty.name()), &[self]),
         }
