@@ -7,15 +7,16 @@ use nalgebra::{DMatrix, DVector};
 /// A polynomial that leaves this little of a random vector is long enough. A longer one would overshoot the accuracy
 /// of 16-bit formats within one iteration.
 const ENOUGH: f64 = 0.003;
+/// How much more than the least of a random vector the polynomial may leave, in exchange for a steeper slope.
+const SLACK: f64 = 2.5;
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
-/// `A⁻¹ ≈ Σ c_k (1 − A)^k`, for an operator whose eigenvalues lie around 1, as those of an even-odd operator do.
+/// `A⁻¹ ≈ P = Σ c_k (1 − A)^k`, for an operator whose eigenvalues lie around 1, as those of an even-odd operator do.
 ///
-/// Horner's rule makes each term one application of the operator, with no other pass over memory and no sum. The
-/// coefficients minimise the residual of a random vector. They are fitted on first use, so this serves one operator.
+/// Horner's rule makes each term one application of the operator, with no other pass over memory and no sum.
+///
+/// The coefficients are fitted on first use, so this serves one operator. Least squares on a random vector alone
+/// would serve the bulk of the spectrum and neglect the few eigenvalues near zero, which decide the iteration count.
+/// So among the polynomials that leave a few times the least residual, it takes the one that lifts those the most.
 #[derive(Debug)]
 pub struct Polynomial {
     highest_degree: usize,
@@ -33,21 +34,10 @@ impl Polynomial {
         let vector = || SpinorField::with_shape(like, like.sites(), Shape { columns: 1, ..like.shape() });
         let mut powers: Vec<Vector> = vec![vector()?];
         powers[0].randomise(0x9017)?;
-        for _ in 0..knob("QS_FILTER", 0.0) as usize {
-            let mut next = vector()?;
-            operator.apply_affine(
-                &mut next,
-                Affine::Horner { b: (0.0, &powers[0]), x: (1.4, Some(&powers[0])) },
-                Dagger::No,
-                Active::ALL,
-                &mut self.scratch,
-            )?;
-            powers[0] = next;
-        }
         let blas = Blas::new(&powers[0])?;
         let mut gram = DMatrix::from_element(1, 1, blas.dot(&powers[0], &powers[0])?[0].re);
-        // The start of the geometric series, in case the fit fails.
-        let mut coefficients = vec![1.0; 2];
+        // The start of the geometric series, in case the fit fails, as it does in a rehearsal.
+        let mut coefficients = vec![1.0; 3];
         for degree in 1..=self.highest_degree {
             let (mut next, last) = (vector()?, &powers[degree - 1]);
             let power = Affine::Horner { b: (0.0, last), x: (1.0, Some(last)) };
@@ -59,81 +49,34 @@ impl Polynomial {
                 gram[(degree, k)] = gram[(k, degree)];
             }
 
-            // The residual is Σ ρ_k (1 − A)^k of the vector, with Σ ρ_k = 1. Its partial sums are the coefficients.
-            let Some(weights) = gram.clone().cholesky().map(|gram| gram.solve(&DVector::repeat(degree + 1, 1.0)))
-            else {
-                break;
-            };
-            let (total, mut partial) = (weights.sum(), 0.0);
-            if degree > 1 && total.is_finite() {
-                let sum = |weight| {
-                    partial += weight / total;
-                    1.0 - partial
-                };
-                coefficients = weights.iter().take(degree).map(sum).collect();
-                if knob("QS_SHOW", 0.0) > 0.0 {
-                    eprintln!(
-                        "degree {degree} residual {:.4} {coefficients:.2?}",
-                        (total * gram[(0, 0)]).recip().sqrt()
-                    );
-                }
-                if (total * gram[(0, 0)]).recip().sqrt() < knob("QS_ENOUGH", ENOUGH) {
+            let Some((fitted, least)) = steepest(&gram) else { break };
+            if degree > 1 {
+                coefficients = fitted;
+                if least < ENOUGH {
                     break;
                 }
             }
         }
-        if knob("QS_FOCUS", -1.0) >= 0.0 {
-            let c2 = knob("QS_FOCUS", 0.0);
-            let lo = knob("QS_LOW", 0.0);
-            let d = self.highest_degree;
-            let mut rho = vec![1.0];
-            for i in 0..d {
-                let theta =
-                    (c2 + lo) / 2.0 + (c2 - lo) / 2.0 * (std::f64::consts::PI * (i as f64 + 0.5) / d as f64).cos();
-                rho = (0..=rho.len())
-                    .map(|k| {
-                        (if k > 0 { rho[k - 1] } else { 0.0 } - theta * rho.get(k).unwrap_or(&0.0)) / (1.0 - theta)
-                    })
-                    .collect();
-            }
-            let r = DVector::from_vec(rho.clone());
-            eprint!(
-                "rms {:.3} slope {:.1} ",
-                ((r.transpose() * &gram * &r)[0] / gram[(0, 0)]).sqrt(),
-                rho.iter().enumerate().map(|(k, r)| k as f64 * r).sum::<f64>()
-            );
-            let mut partial = 0.0;
-            coefficients = rho
-                .iter()
-                .take(d)
-                .map(|w| {
-                    partial += w;
-                    1.0 - partial
-                })
-                .collect();
-        }
-        if knob("QS_GAMMA", -1.0) >= 0.0 {
-            let (n, g) = (gram.nrows(), knob("QS_GAMMA", 0.0));
-            let ch = gram.clone().cholesky().unwrap();
-            let (one, k) = (DVector::repeat(n, 1.0), DVector::from_fn(n, |k, _| k as f64));
-            let (u, w) = (ch.solve(&one), ch.solve(&k));
-            let best = &u / u.sum();
-            let dir = &w - &best * w.sum();
-            let t = ((g * g - 1.0) / u.sum() / (dir.transpose() * &gram * &dir)[0]).sqrt();
-            let rho = best + dir * t;
-            eprint!("rms {:.3} slope {:.1} ", ((rho.transpose() * &gram * &rho)[0] / gram[(0, 0)]).sqrt(), rho.dot(&k));
-            let mut partial = 0.0;
-            coefficients = rho
-                .iter()
-                .take(n - 1)
-                .map(|w| {
-                    partial += w;
-                    1.0 - partial
-                })
-                .collect();
-        }
         Ok(coefficients)
     }
+}
+
+/// From the inner products of the powers of `1 − A` on a vector: the coefficients, and the least relative residual.
+///
+/// The residual is `Σ ρ_k (1 − A)^k` of the vector, with `Σ ρ_k = 1`. Then `c_k = 1 − ρ_0 − … − ρ_k`, and at an
+/// eigenvalue of zero P is `Σ k ρ_k`.
+fn steepest(gram: &DMatrix<f64>) -> Option<(Vec<f64>, f64)> {
+    let (size, factors) = (gram.nrows(), gram.clone().cholesky()?);
+    let (flat, sloped) =
+        (factors.solve(&DVector::repeat(size, 1.0)), factors.solve(&DVector::from_fn(size, |k, _| k as f64)));
+    let least_sqr = flat.sum().recip();
+    let best = flat * least_sqr;
+    let steeper = &sloped - &best * sloped.sum();
+    let slack: f64 = std::env::var("QS_GAMMA").map_or(SLACK, |v| v.parse().unwrap()); // KNOB
+    let step = ((slack * slack - 1.0) * least_sqr / steeper.dot(&(gram * &steeper))).sqrt();
+    let weights = best + steeper * step;
+    let coefficients: Vec<f64> = (1..size).map(|terms| 1.0 - weights.rows(0, terms).sum()).collect();
+    coefficients.iter().all(|c| c.is_finite()).then(|| (coefficients, (least_sqr / gram[(0, 0)]).sqrt()))
 }
 
 impl Preconditioner for Polynomial {

@@ -75,7 +75,6 @@ fn the_schedule_changes_no_bit_on_a_gpu() {
         thread_columns: 1,
         passes: [1; 2],
         slab: [1; 3],
-        hold: 0,
         registers: 96,
         overlap: false,
         links: Load::PLAIN,

@@ -148,10 +148,8 @@ impl Recording {
         let blocks = Warps(signature.lattice).blocks();
         let widest = signature.inputs.iter().chain(&signature.outputs).map(|shape| shape.site_bytes() / 4).max();
         let offset = if u32::try_from(widest.unwrap_or(0) * blocks * Warps::LANES).is_ok() { "u32" } else { "u64" };
-        let (held, site) = self.site.to_cuda(tiling.thread_columns, schedule.hold & 1 == 1);
-        let sync = if schedule.hold & 2 == 2 { "__syncthreads();" } else { "" };
-        let accesses = accesses(schedule, &format!("{held}{site}"));
-        let first = if held.is_empty() { "" } else { "if (!site.enter(a, 0)) return;" };
+        let site = self.site.to_cuda(tiling.thread_columns);
+        let accesses = accesses(schedule, &site);
         let mut text = format!(
             r#"{PRIMITIVES}
 // ---- This kernel's memory policies.
@@ -166,12 +164,9 @@ typedef {offset} Offset;  // counts the words of the largest field
 {reduce_skeleton}
 // ---- The recorded program.
 KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
-  Site site;
-  {first}
-{held}
 #pragma unroll 1
   for (u32 pass = 0; pass < COLUMN_PASSES * TIME_PASSES; pass++) {{
-    {sync}
+    Site site;
     if (!site.enter(a, pass)) continue;
 {site}  }}
 }}
@@ -183,7 +178,7 @@ KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
             for (index, (reduction, slot)) in usage.reductions.iter().enumerate() {
                 let _ = writeln!(text, "  reduce_column<{reduction:?}>(a, {index}, scalars + {});", slot.0);
             }
-            text.extend(["  if (threadIdx.x == 0) {\n", &self.finish.to_cuda(1, false).1, "  }\n}\n"]);
+            text.extend(["  if (threadIdx.x == 0) {\n", &self.finish.to_cuda(1), "  }\n}\n"]);
         }
         let fetched = |&input: &usize| {
             let is_spinor = signature.inputs[input].kind.is_batched();

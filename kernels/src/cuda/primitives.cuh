@@ -51,10 +51,6 @@ DEVICE float max_or_nan(float a, float b) {
 
 DEVICE double from_lane(double value, u32 distance) { return __shfl_xor_sync(~0u, value, distance); }
 
-DEVICE void keep(u32& v) { asm volatile("" : "+r"(v)); }
-DEVICE void keep(uint2& v) { keep(v.x); keep(v.y); }
-DEVICE void keep(uint4& v) { keep(v.x); keep(v.y); keep(v.z); keep(v.w); }
-
 // Two fp16 numbers in a word. NVRTC's wheels have no cuda_fp16.h.
 template <int HIGH>
 DEVICE u16 half_bits(u32 word) {

@@ -1,8 +1,9 @@
 //! How a kernel's work is dealt to threads, and which cache policies it uses. No schedule changes a result.
 
 use super::{Load, Policies, PolicyError, Recording, Store};
+use crate::{Kind, Shape};
 use field_formats::{geometry::TIME, lane::Precision, layout::Warps};
-use std::{array::from_fn, fmt};
+use std::{array::from_fn, collections::HashSet, fmt};
 
 /// What a schedule needs to know of a GPU.
 #[derive(Clone, Copy, Debug)]
@@ -31,8 +32,6 @@ pub struct Schedule {
     pub passes: [u32; 2],
     /// The most that a slab holds: blocks along a row, rows, and columns.
     pub slab: [u32; 3],
-    /// Experiment.
-    pub hold: u32,
     /// The most registers that a thread may take.
     pub registers: u32,
     /// Whether the kernel is launched while the one before it drains, on cards from sm_90 on.
@@ -48,19 +47,20 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// A good schedule, without tuning.
+    /// A good schedule, without tuning. Its numbers come from searches on an H100.
     pub fn heuristic(recording: &Recording, card: Card) -> Self {
-        let signature = recording.signature();
-        let [lx, ly, ..] = signature.lattice.extents();
+        let (signature, [lx, ly, ..]) = (recording.signature(), recording.signature().lattice.extents());
         let traffic = || recording.usage.traffic(signature).filter(|&(_, passes)| passes > 0);
-        let site_bytes = traffic().map(|(shape, passes)| passes * shape.site_bytes()).sum::<usize>().max(1);
-        let fits_cache = site_bytes * signature.lattice.volume() / 2 < card.l2_bytes;
+        let site_bytes = |columns: usize| -> usize {
+            let within = |shape: Shape| Shape { columns: shape.columns.min(columns), ..shape };
+            traffic().map(|(shape, passes)| passes * within(shape).site_bytes()).sum()
+        };
+        let fits_cache = site_bytes(usize::MAX) * signature.lattice.volume() / 2 < card.l2_bytes;
         let doubles = signature.precision == Precision::F64;
         let elementwise = Self {
             tile: [4, 1, 1, 1],
             thread_columns: 1,
             passes: [1, 1],
-            hold: 0,
             slab: [u32::MAX; 3],
             registers: if doubles { 255 } else { 128 },
             overlap: true,
@@ -72,33 +72,50 @@ impl Schedule {
         if !recording.usage.is_stencil() {
             return elementwise;
         }
-        let rows = |share: f64| (share * card.l2_bytes as f64 / (lx * ly / 2 * site_bytes) as f64).max(4.0) as u32;
-        let slab = |share| [u32::MAX, rows(share), u32::MAX];
+
+        // Beyond sixteen columns, a thicker slab saves more than sharing the links further does.
+        let columns = signature.columns().div_ceil(signature.columns().div_ceil(16));
+        let slab = |share_of_l2: f64| {
+            let rows = share_of_l2 * card.l2_bytes as f64 / (lx * ly / 2 * site_bytes(columns)) as f64;
+            [u32::MAX, rows.max(4.0) as u32, (columns * signature.layers()).next_multiple_of(2) as u32]
+        };
         // Words that need decoding want more warps to hide that work; plain ones want more loads in flight.
         let plain = traffic().all(|(shape, _)| shape.format.is_plain());
-        if signature.columns() * signature.layers() > 1 {
-            let batch = Self { slab: slab(0.22), links: Load::READ_ONLY, ..elementwise };
-            return match () {
-                _ if doubles => Self { tile: [1, 4, 2, 1], registers: 168, ..batch },
-                _ if plain => Self { tile: [1, 2, 1, 2], passes: [1, 3], registers: 168, ..batch },
-                _ if recording.site.has_pairs() => Self { tile: [1, 2, 1, 2], passes: [1, 3], ..batch },
-                _ => Self { tile: [1, 4, 2, 1], thread_columns: 2, ..batch },
-            };
+        let has_clover = traffic().any(|(shape, _)| matches!(shape.kind, Kind::Matrices(_)));
+        let operands = if fits_cache { Load::READ_ONLY } else { Load::STREAMING };
+        let batch = Self { slab: slab(0.24), links: Load::READ_ONLY, operands, ..elementwise };
+        let looping = Self { tile: [1, 2, 1, 2], passes: [1, if has_clover || fits_cache { 1 } else { 3 }], ..batch };
+        let single = Self { tile: [2, 1, 1, 1], slab: slab(0.7), ..elementwise };
+        match signature.columns() * signature.layers() {
+            1 if fits_cache => Self { tile: [1, 4, 2, 1], overlap: !doubles, ..elementwise },
+            1 if doubles => single,
+            1 if plain => Self { registers: 168, ..single },
+            1 => Self { registers: if has_clover { 128 } else { 96 }, ..single },
+            _ if doubles => Self { tile: [1, 4, 2, 1], passes: [if fits_cache { 1 } else { 4 }, 1], ..batch },
+            _ if plain => Self { registers: 168, ..looping },
+            _ if recording.site.has_pairs() => looping,
+            _ => Self { tile: [1, 4, 2, 1], thread_columns: 2, slab: slab(0.12), ..batch },
         }
-        if fits_cache {
-            return Self { tile: [1, 4, 2, 1], overlap: !doubles, ..elementwise };
-        }
-        let registers = match () {
-            _ if doubles => 255,
-            _ if plain => 168,
-            _ => 96,
-        };
-        Self { tile: [2, 1, 1, 1], slab: slab(0.7), registers, ..elementwise }
     }
 
-    /// The schedules that a tuner should try, starting with this one.
-    pub fn candidates(self, _recording: &Recording) -> Vec<Self> {
-        vec![self]
+    /// The schedules that a tuner should try: this one, and those that differ from it in one choice.
+    pub fn candidates(self, recording: &Recording) -> Vec<Self> {
+        let [along, rows, columns] = self.slab;
+        let mut all = vec![self, Self { overlap: !self.overlap, ..self }];
+        all.extend(
+            [[2, 1, 1, 1], [1, 2, 2, 1], [1, 4, 2, 1], [2, 2, 2, 1], [1, 2, 1, 2]].map(|tile| Self { tile, ..self }),
+        );
+        all.extend([96, 128, 168, 255].map(|registers| Self { registers, ..self }));
+        all.extend([rows / 2, rows.saturating_mul(2)].map(|rows| Self { slab: [along, rows, columns], ..self }));
+        all.extend([Load::STREAMING, Load::READ_ONLY].map(|links| Self { links, ..self }));
+        all.extend([Store::PLAIN, Store::STREAMING].map(|output| Self { output, ..self }));
+        if recording.signature.columns() > 1 {
+            all.extend([[1, 1], [1, 3], [4, 1]].map(|passes| Self { passes, ..self }));
+            all.extend([1, 2].map(|thread_columns| Self { thread_columns, ..self }));
+        }
+        let mut seen = HashSet::new();
+        all.retain(|&schedule| seen.insert(schedule));
+        all
     }
 
     /// This schedule, with the policies that are asked for.
@@ -146,10 +163,11 @@ impl Schedule {
         let (slab, passes) =
             ([along, across, usize::MAX, slab_columns / thread_columns], [1, 1, self.passes[0], self.passes[1]]);
         let axes = from_fn(|axis| {
-            let passes = (passes[axis] as usize).clamp(1, counts[axis].div_ceil(warps[axis]));
-            let tiles = counts[axis].div_ceil(warps[axis] * passes);
-            let slabs = tiles.div_ceil((slab[axis] / (warps[axis] * passes)).max(1));
-            Axis { warps: warps[axis], passes, tiles: tiles.div_ceil(slabs), slabs }
+            // Each level is cut into parts of nearly equal size.
+            let tiles = counts[axis].div_ceil(warps[axis]);
+            let slabs = tiles.div_ceil(slab[axis].div_ceil(warps[axis]).max(1));
+            let runs = tiles.div_ceil(slabs).div_ceil((passes[axis] as usize).max(1));
+            Axis { warps: warps[axis], passes: tiles.div_ceil(slabs).div_ceil(runs), tiles: runs, slabs }
         });
         Tiling { axes, row_blocks, thread_columns }
     }

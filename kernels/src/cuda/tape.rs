@@ -91,8 +91,7 @@ impl Listing {
     }
 
     /// The body of a function, for a thread that takes `columns` columns.
-    pub fn to_cuda(&self, columns: usize, hold: bool) -> (String, String) {
-        let mut held = String::new();
+    pub fn to_cuda(&self, columns: usize) -> String {
         let (mut body, mut variables) = (String::new(), 0);
         let mut names = vec![Vec::<String>::new(); self.0.len()];
         for (index, node) in self.0.iter().enumerate().filter_map(|(index, node)| Some((index, node.as_ref()?))) {
@@ -100,17 +99,6 @@ impl Listing {
             for column in (0..columns).step_by(shared) {
                 let text = node.text(&names, column);
                 let name = match node.form {
-                    Form::Variable(ty)
-                        if hold
-                            && node.span == Span::Thread
-                            && (text.starts_with("Record") || text.starts_with("load_link")) =>
-                    {
-                        let _ = writeln!(held, "    {} v{variables} = {text};", ty.name());
-                        if text.starts_with("load_link") {
-                            let _ = writeln!(body, "    keep(v{variables});");
-                        }
-                        format!("v{variables}")
-                    }
                     Form::Variable(ty) => {
                         let suffix = if shared < columns { format!("_{column}") } else { String::new() };
                         let _ = writeln!(body, "    const {} v{variables}{suffix} = {text};", ty.name());
@@ -126,7 +114,7 @@ impl Listing {
             }
             variables += usize::from(matches!(node.form, Form::Variable(_)));
         }
-        (held, body)
+        body
     }
 }
 
