@@ -13,6 +13,12 @@ use kernels::{
 const FIRST: Slot = Slot(1);
 const SECOND: Slot = Slot(3);
 
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub largest: f64,
+    pub norm: f64,
+}
+
 pub struct Blas {
     scalars: Scalars,
     slots: usize,
@@ -108,6 +114,10 @@ impl Blas {
 
     pub fn slice_norms_sqr(&self, x: &Field) -> Result<Vec<Vec<f64>>> {
         self.measure(Measure::SliceNormsSqr(FIRST), &[x], |row| row[..self.slices].to_vec())
+    }
+
+    pub fn sizes(&self, x: &Field) -> Result<Vec<Size>> {
+        self.measure(Measure::Largest(FIRST), &[x], |row| Size { largest: row[0], norm: row[1].sqrt() })
     }
 
     pub fn largest(&self, x: &Field) -> Result<Vec<f64>> {

@@ -1,6 +1,9 @@
 //! What can go wrong.
 
-use crate::{AnyFormat, Compression, Lattice, Sites, solver::Failure};
+use crate::{
+    AnyFormat, Compression, Lattice, Sites,
+    solver::{Failure, ShiftFailure},
+};
 use field_formats::{files::FileError, geometry::GeometryError, memory::OutOfMemory};
 use kernels::{ProgramError, cuda::PolicyError};
 
@@ -25,6 +28,8 @@ pub enum Error {
     /// The solver gave up. It holds the best solution that it found.
     #[error("{0}")]
     NotConverged(Box<Failure>),
+    #[error("{0}")]
+    ShiftsNotConverged(ShiftFailure),
 
     #[error("{name} is {value}, but must be {requirement}")]
     Parameter { name: &'static str, value: String, requirement: &'static str },

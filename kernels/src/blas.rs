@@ -65,7 +65,7 @@ pub enum Measure {
     NormSqr(Slot),
     /// `|x|²` on each time slice.
     SliceNormsSqr(Slot),
-    /// The largest absolute value of a stored real. Unlike a norm, it cannot overflow or underflow.
+    /// The largest absolute value of a stored real, which cannot overflow or underflow, and in the next slot `|x|²`.
     Largest(Slot),
 }
 
@@ -89,6 +89,7 @@ impl Program for Measure {
                     largest = largest.max(real.abs());
                 }
                 site.reduce(Reduction::Max, slot, largest);
+                site.reduce(Reduction::Sum, slot.next(), x.norm_sqr());
             }
         }
     }

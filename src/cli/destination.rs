@@ -64,6 +64,10 @@ impl Files {
         }
     }
 
+    pub fn would_replace(&self, path: &Path) -> bool {
+        fs::canonicalize(path).is_ok_and(|path| self.csv.iter().chain(&self.svg).any(|file| file.0 == path))
+    }
+
     /// Writes both, even if one fails.
     pub fn write<R>(self, sheet: &Sheet<R>, plot: &Plot) -> Option<Failure> {
         let csv = self.csv.and_then(|file| file.write(sheet.csv()).err());

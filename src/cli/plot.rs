@@ -7,7 +7,6 @@ use plotters::{
 use std::{io, ops::Range};
 
 const SIZE: (u32, u32) = (1100, 640);
-const LEGEND_WIDTH: u32 = 240;
 const FONT: &str = "sans-serif";
 
 /// An axis and its label. It spans the points, and if linear zero too.
@@ -42,6 +41,12 @@ impl Plot {
     /// Like [`Self::dots`], for a line.
     pub fn line(&mut self, name: &str, points: impl IntoIterator<Item = [f64; 2]>) {
         self.add(name, true, points);
+    }
+
+    /// Enough for the longest name, at about seven pixels a letter.
+    fn legend_width(&self) -> u32 {
+        let longest = self.series.iter().map(|series| series.name.chars().count()).max().unwrap_or(0);
+        (90 + 7 * longest as u32).min(SIZE.0 / 2)
     }
 
     /// Points that the axes cannot show are left out.
@@ -83,8 +88,10 @@ impl Plot {
     {
         let page = SVGBackend::with_string(svg, SIZE).into_drawing_area();
         page.fill(&WHITE)?;
-        let (area, legend) =
-            page.margin(15, 15, 15, 0).titled(&self.title, (FONT, 22))?.split_horizontally(SIZE.0 - LEGEND_WIDTH);
+        let (area, legend) = page
+            .margin(15, 15, 15, 0)
+            .titled(&self.title, (FONT, 22))?
+            .split_horizontally(SIZE.0 - self.legend_width());
         let mut chart =
             ChartBuilder::on(&area).margin(10).x_label_area_size(50).y_label_area_size(75).build_cartesian_2d(x, y)?;
         let [x_label, y_label] = self.axes.map(|(Axis::Linear(label) | Axis::Log(label))| label);

@@ -1,6 +1,7 @@
 //! The options that say what to solve: the gauge field, the operator and the source.
 
 use crate::{
+    destination::Files,
     failure::Failure,
     options::{self, Action, DeviceChoice, FileOptions},
 };
@@ -30,23 +31,23 @@ pub struct ProblemOptions {
     action: Action,
 
     /// The bare mass m
-    #[arg(long, group = "quark_mass")]
+    #[arg(long, group = "quark_mass", allow_hyphen_values = true)]
     mass: Option<f64>,
 
     /// The hopping parameter, 1 / (2m + 8)
-    #[arg(long, group = "quark_mass")]
+    #[arg(long, group = "quark_mass", allow_hyphen_values = true)]
     kappa: Option<f64>,
 
     /// The clover coefficient, for clover and twisted-clover
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     csw: Option<f64>,
 
     /// The twisted mass, for twisted-mass and twisted-clover
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     mu: Option<f64>,
 
     /// The mass splitting of a twisted doublet; the source has the first flavour
-    #[arg(long)]
+    #[arg(long, allow_hyphen_values = true)]
     epsilon: Option<f64>,
 
     /// The weight of the hops in space, nu / xi_0, on an anisotropic lattice
@@ -54,7 +55,7 @@ pub struct ProblemOptions {
     spatial_hop: f64,
 
     /// The clover coefficient of the spatial planes [default: that of --csw]
-    #[arg(long, requires = "csw")]
+    #[arg(long, requires = "csw", allow_hyphen_values = true)]
     spatial_csw: Option<f64>,
 
     /// The quark's boundary condition in time; space is periodic
@@ -62,7 +63,7 @@ pub struct ProblemOptions {
     time_boundary: TimeBoundary,
 
     /// The improvement coefficient c_F of open boundaries, or one for each end [default: 1]
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', allow_hyphen_values = true)]
     cf: Vec<f64>,
 
     /// The source, as point:X,Y,Z,T
@@ -149,13 +150,23 @@ impl ProblemOptions {
 
     pub fn load(&self, device: DeviceChoice) -> Result<Loaded, Failure> {
         let parameters = self.parameters()?;
-        // Starting a GPU takes as long as reading a large file.
-        let (device, links) = thread::scope(|scope| {
-            let opening = scope.spawn(|| device.open());
-            let links = self.links();
-            (opening.join().expect("opening a device does not panic"), links)
-        });
-        let (device, (links, name, plaquette)) = (device?, links?);
+        let (device, links, name, plaquette) = match &self.file {
+            // Starting a GPU takes as long as reading a large file.
+            Some(path) => thread::scope(|scope| {
+                let opening = scope.spawn(|| device.open());
+                let file = self.options.read(path);
+                let (device, file) = (opening.join().expect("opening a device does not panic")?, file?);
+                Ok::<_, Failure>((device, file.gauge, path.display().to_string(), file.plaquette))
+            })?,
+            None => {
+                let lattice = self.options.dims.map_or(Lattice::new(DEMO_EXTENTS), Lattice::try_from);
+                let (lattice, device) = (lattice.map_err(|error| Failure::usage(error.to_string()))?, device.open()?);
+                require_room(&device, lattice, &parameters, &Settings::for_dirac(&device, &parameters))?;
+                let links = random::gauge(lattice, DEMO_ROUGHNESS, self.seed)?;
+                let plaquette = links.plaquette();
+                (device, links, format!("random, seed {}", self.seed), plaquette)
+            }
+        };
         let lattice = Lattice::try_from(links.dims()).map_err(quarkstream::Error::from)?;
         self.source.validate_for(lattice, &parameters)?;
 
@@ -200,17 +211,17 @@ impl ProblemOptions {
         Ok(Loaded { device, lattice, json, facts, parameters, links: Some(links) })
     }
 
-    /// The links, where they came from, and their plaquette.
-    fn links(&self) -> Result<(HostGauge, String, f64)> {
-        if let Some(path) = &self.file {
-            let file = self.options.read(path)?;
-            return Ok((file.gauge, path.display().to_string(), file.plaquette));
-        }
-        let lattice = self.options.dims.map_or(Lattice::new(DEMO_EXTENTS), Lattice::try_from)?;
-        let links = random::gauge(lattice, DEMO_ROUGHNESS, self.seed)?;
-        let plaquette = links.plaquette();
-        Ok((links, format!("random, seed {}", self.seed), plaquette))
+    /// Refuses results that would be written over the gauge file.
+    pub fn protect(&self, files: &Files) -> Result<(), Failure> {
+        let clash = self.file.as_deref().filter(|&path| files.would_replace(path));
+        clash.map_or(Ok(()), |path| {
+            Err(Failure::usage(format!("{} is the gauge file, and would be lost", path.display())))
+        })
     }
+}
+
+fn require_room(device: &Device, lattice: Lattice, parameters: &WilsonParameters, settings: &Settings) -> Result<()> {
+    device.require_memory(Solver::least_bytes(lattice, parameters, Source::COLUMNS, settings))
 }
 
 impl Loaded {
@@ -220,7 +231,7 @@ impl Loaded {
 
     /// Moves the links to the device, if it has room for solves with these settings.
     pub fn operator(&mut self, settings: &Settings) -> Result<Wilson> {
-        self.device.require_memory(Solver::least_bytes(self.lattice, &self.parameters, Source::COLUMNS, settings))?;
+        require_room(&self.device, self.lattice, &self.parameters, settings)?;
         let links = self.links.take().expect("the operator is made once");
         Wilson::with_parameters(&GaugeField::upload(&self.device, &links)?, self.parameters).build()
     }

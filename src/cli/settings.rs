@@ -1,10 +1,10 @@
 //! The options that say how to solve. `solve` takes one value of each, and `bench solve` lists.
 
-use crate::options;
+use crate::{failure::Failure, options};
 use clap::ValueEnum;
 use itertools::Itertools;
 use quarkstream::{
-    AnyFormat, Compression, Device, Result, WilsonParameters,
+    AnyFormat, Compression, Device, WilsonParameters,
     solver::{Method, Settings, Updates},
 };
 
@@ -15,11 +15,11 @@ pub struct SettingsOptions {
     #[arg(long, value_enum, value_delimiter = ',')]
     solver: Vec<MethodName>,
 
-    /// The iterations between restarts of gcr
-    #[arg(long, default_value_t = 8)]
-    restart: usize,
+    /// The iterations between restarts of gcr [default: 8]
+    #[arg(long, value_delimiter = ',')]
+    restart: Vec<usize>,
 
-    /// The format of the Krylov vectors, such as short4 or half8+stochastic [default: half8 on a GPU, float4 on the CPU]
+    /// The format of the Krylov vectors, such as short4 or half8+stochastic [default: half8 on a GPU, or short4 for cg; float4 on the CPU]
     #[arg(long, value_delimiter = ',', value_name = "FORMAT")]
     inner: Vec<AnyFormat>,
 
@@ -47,7 +47,7 @@ pub struct SettingsOptions {
     #[arg(long, value_delimiter = ',')]
     delta: Vec<f64>,
 
-    /// The highest degree of the polynomial preconditioner, or 0 for none [default: 8 on a GPU but for cg, otherwise 0]
+    /// The highest degree of the polynomial preconditioner, or 0 for none [default: 10 on a GPU, or 3 for cg; 0 on the CPU]
     #[arg(long, value_delimiter = ',', value_name = "DEGREE")]
     polynomial: Vec<usize>,
 
@@ -106,12 +106,21 @@ fn vary<T: Copy>(all: &mut Vec<Settings>, values: &[T], set: impl Fn(&mut Settin
 
 impl SettingsOptions {
     /// Every combination.
-    pub fn all(&self, device: &Device, parameters: &WilsonParameters) -> Result<Vec<Settings>> {
+    pub fn all(&self, device: &Device, parameters: &WilsonParameters) -> Result<Vec<Settings>, Failure> {
         let mut all = vec![Settings::for_dirac(device, parameters)];
         vary(&mut all, &self.solver, |settings, name| {
-            let method = [Method::Bicgstab, Method::NormalCg, Method::Gcr(self.restart)][name as usize];
+            let method = [Method::Bicgstab, Method::NormalCg, Method::Gcr(8)][name as usize];
             *settings = Settings::for_dirac_with(device, method);
         });
+        if !self.restart.is_empty() && !self.solver.iter().any(|name| matches!(name, MethodName::Gcr)) {
+            return Err(Failure::usage("--restart needs --solver gcr".into()));
+        }
+        vary(&mut all, &self.restart, |settings, length| {
+            if let Method::Gcr(restart) = &mut settings.method {
+                *restart = length;
+            }
+        });
+        all.dedup();
         vary(&mut all, &self.inner, |settings, format| settings.inner = format);
         vary(&mut all, &self.link_format, |settings, format| settings.links = Some(format));
         vary(&mut all, &self.links, |settings, compression| settings.compression = Some(compression));
@@ -125,6 +134,7 @@ impl SettingsOptions {
         vary(&mut all, &self.batch, |settings, batch| settings.batch = Some(batch));
         vary(&mut all, self.max_iterations.as_slice(), |settings, limit| settings.max_iterations = limit);
         vary(&mut all, &[!self.no_escalation], |settings, escalate| settings.escalate = escalate);
-        all.iter().try_for_each(Settings::validate).map(|()| all)
+        all.iter().try_for_each(Settings::validate)?;
+        Ok(all)
     }
 }

@@ -45,6 +45,7 @@ pub struct Solve {
 impl Solve {
     pub fn run(self, device: DeviceChoice) -> Result<Output, Failure> {
         let files = Files::check(self.csv.as_deref(), self.svg.as_deref())?;
+        self.problem.protect(&files)?;
         let mut loaded = self.problem.load(device)?;
         let [settings] = self.settings.all(&loaded.device, loaded.parameters())?[..] else {
             return Err(Failure::usage(

@@ -50,7 +50,8 @@ impl Cache {
     pub fn put(&self, key: &str, contents: &[u8]) -> io::Result<()> {
         let (Some(folder), Some(path)) = (&self.folder, self.path(key)) else { return Ok(()) };
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        // Created as any file is, since tempfile's own are for their owner only.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
         file.write_all(&[&digest(key, contents), contents].concat())?;
         file.persist(path)?;
         Ok(())

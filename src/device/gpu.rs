@@ -33,8 +33,16 @@ pub struct Compiled {
     columns: u32,
     partials: usize,
     overlap: bool,
+    stream: Arc<CudaStream>,
     /// The inputs that need texture objects.
     pub textures: Vec<usize>,
+}
+
+impl Drop for Compiled {
+    fn drop(&mut self) {
+        // A kernel must not be unloaded while it runs. An error here has no one left to go to.
+        let _ = self.stream.synchronize();
+    }
 }
 
 impl From<DriverError> for Error {
@@ -114,8 +122,8 @@ impl Gpu {
             grid: source.grid as u32,
             columns: recording.signature().columns() as u32,
             partials: source.partials,
-            // CUDA promises a coherent texture cache only from the start of a kernel.
-            overlap: schedule.overlap && self.card.architecture >= 90 && source.textures.is_empty(),
+            overlap: schedule.overlaps(self.card),
+            stream: self.stream.clone(),
             textures: source.textures,
         })
     }

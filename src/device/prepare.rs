@@ -48,8 +48,8 @@ impl Device {
     }
 
     /// Makes a GPU run every kernel with one schedule, or with `None` choose its own. No result changes.
-    pub fn set_schedule(&self, schedule: Option<Schedule>) -> Result<()> {
-        self.choose(|choices| choices.schedule = schedule)
+    pub fn set_schedule(&self, schedule: Option<Schedule>) {
+        self.choose(|choices| choices.schedule = schedule);
     }
 
     /// Makes every kernel use these policies. No result changes. Fails if the device lacks one, as the CPU does all.
@@ -57,7 +57,8 @@ impl Device {
         if policies != Policies::default() {
             policies.require(self.require_gpu("a memory policy")?.card.architecture)?;
         }
-        self.choose(|choices| choices.policies = policies)
+        self.choose(|choices| choices.policies = policies);
+        Ok(())
     }
 
     /// Makes a GPU time several schedules when it first runs a stencil, and keep the best in its
@@ -66,18 +67,15 @@ impl Device {
         lock(&self.0.kernels).choices.tuning = tuning;
     }
 
-    fn choose(&self, change: impl FnOnce(&mut Choices)) -> Result<()> {
+    fn choose(&self, change: impl FnOnce(&mut Choices)) {
         let mut kernels = lock(&self.0.kernels);
-        // A kernel must not be unloaded while it runs.
-        self.synchronize()?;
         change(&mut kernels.choices);
         kernels.prepared.clear();
-        Ok(())
     }
 
     /// Compiles on all cores the kernels that `launches` asks for, which one by one would take seconds.
     ///
-    /// On a GPU it calls `launches` and runs none of them; on the CPU it does nothing.
+    /// On a GPU it calls `launches` and runs none of them; on the CPU, or in a rayon worker, it does nothing.
     pub fn compile_ahead(&self, launches: impl FnOnce() -> Result<()>) -> Result<()> {
         /// Ends the rehearsal even if `launches` panics.
         struct Rehearsal<'a>(&'a Device);
@@ -88,7 +86,8 @@ impl Device {
         }
 
         let id = thread::current().id();
-        if !self.is_gpu() {
+        // A worker that waits takes up other tasks, whose launches would be lost too.
+        if !self.is_gpu() || rayon::current_thread_index().is_some() {
             return Ok(());
         } else if self.is_rehearsing() {
             return launches();
@@ -148,6 +147,8 @@ impl Device {
         // Timing runs a kernel many times, which must do no more than once does.
         let tunable = schedule.is_none() && recording.usage.is_stencil() && !recording.usage.updates;
         let prepared = Prepared { recording, compiled, tuned: tunable.then(OnceLock::new), policies };
-        Ok(lock(&self.0.kernels).prepared.entry(key.clone()).or_insert(Arc::new(prepared)).clone())
+        let (mut kernels, prepared) = (lock(&self.0.kernels), Arc::new(prepared));
+        let still_wanted = (kernels.choices.schedule, kernels.choices.policies) == (schedule, policies);
+        Ok(if still_wanted { kernels.prepared.entry(key.clone()).or_insert(prepared).clone() } else { prepared })
     }
 }

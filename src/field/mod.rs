@@ -77,7 +77,11 @@ impl Field {
 
     /// The memory that the field takes, padding aside.
     pub fn bytes(&self) -> usize {
-        self.shape.site_bytes() * self.lattice.volume() / 2 * self.sites.parities().len()
+        self.shape.site_bytes() * self.site_count()
+    }
+
+    pub(crate) fn site_count(&self) -> usize {
+        self.lattice.volume() / 2 * self.sites.parities().len()
     }
 
     /// Makes every word zero.

@@ -78,6 +78,8 @@ pub struct Goal {
     slice_rule: Option<SliceRule>,
     /// The norm of the source.
     pub source: f64,
+    /// The residual before any correction, and now.
+    initial: f64,
     residual: f64,
     passes: usize,
     /// Why the last correction fell short, if it did.
@@ -99,6 +101,7 @@ impl Goal {
             tolerance: tolerance.value(),
             slice_rule,
             source: source.iter().sum::<f64>().sqrt(),
+            initial: f64::INFINITY,
             residual: f64::INFINITY,
             passes: 0,
             shortfall: None,
@@ -110,13 +113,17 @@ impl Goal {
     /// Takes the squared norms of the residual and the solution on each slice. No correction means met, or failed.
     pub fn judge(&mut self, residual: &[f64], solution: &[f64]) -> Option<Correction> {
         let before = std::mem::replace(&mut self.residual, residual.iter().sum::<f64>().sqrt());
+        if self.passes == 0 {
+            self.initial = self.residual;
+        }
         let (correction, stuck) = if self.residual <= self.tolerance * self.source {
             (self.inaccurate_slices(residual, solution)?, false)
         } else {
             // The even-odd residual equals the full one only up to rounding, hence the margin.
             let target =
                 (0.99 * self.tolerance * self.source).min(0.5 * self.residual).max(DEEPEST_OVERALL * self.residual);
-            let improved = self.residual < 0.9 * before;
+            // A correction for the far slices may have nudged it back over the tolerance.
+            let improved = self.residual < 0.9 * before || before <= self.tolerance * self.source;
             (Correction::new(vec![true; residual.len()], self.residual, target), !improved)
         };
         self.passes += 1;
@@ -134,6 +141,15 @@ impl Goal {
         let strictest = inaccurate().map(allowed).reduce(f64::min)?;
         let length = inaccurate().map(|t| residual[t]).sum::<f64>().sqrt();
         Some(Correction::new(slices, length, (0.5 * strictest).max(DEEPEST_PASS * length)))
+    }
+
+    /// Whether the column has failed, and its start was better than where it ended. If so, it goes back there.
+    pub fn falls_back(&mut self) -> bool {
+        let worse = self.failure.is_some() && (self.residual.is_nan() || self.residual > self.initial);
+        if worse {
+            self.residual = self.initial;
+        }
+        worse
     }
 
     /// Notes how a correction went.

@@ -1,23 +1,24 @@
 //! What the host knows of one column of a Krylov solve: when it needs an update, and when it has failed.
 
 use super::{Cause, ColumnReport, accuracy::unit_scale};
+use crate::blas::Size;
 use kernels::{
     Slot,
     krylov::{METHOD, RESCALE, RESIDUAL, SCALE, TARGET},
 };
 
-/// The length that an update gives the residual. It leaves fp16 room for a point source to grow, and keeps the reals
-/// of a vector that is spread over a large lattice out of the subnormals.
-const LENGTH: f64 = 64.0;
+/// An update brings the residual's largest real to between this and twice this. That leaves fp16 room for the
+/// preconditioner's terms, and keeps the typical reals out of its subnormals, for a point source and for noise alike.
+const LARGEST: f64 = 4.0;
 /// The most applications of the operator between two updates.
 const LONGEST_RUN: usize = 500;
 /// A residual this far above the best has diverged.
 const DIVERGED: f64 = 1e8;
 
-/// How long a column may go without progress.
+/// How long a column may go without halving its residual.
 #[derive(Clone, Copy)]
 pub struct Patience {
-    /// Or as many applications as it took to make that progress, if those are more.
+    /// Or as many applications as it took to get there, if those are more.
     applications: usize,
     /// Updates in a row that find the iterated residual false, and the true one not below `gain` times the best.
     false_starts: usize,
@@ -26,7 +27,7 @@ pub struct Patience {
 
 impl Patience {
     /// While there is a wider format to move to.
-    pub const SHORT: Self = Self { applications: 1000, false_starts: 2, gain: 0.5 };
+    pub const SHORT: Self = Self { applications: 600, false_starts: 2, gain: 0.5 };
     /// Before the solve fails.
     pub const LONG: Self = Self { applications: 3000, false_starts: 4, gain: 0.9 };
 }
@@ -47,7 +48,7 @@ pub struct Column {
     pub report: ColumnReport,
     pub failure: Option<Cause>,
     /// The true residual of the latest solution.
-    pub latest: f64,
+    pub latest: Size,
     pub iterated: f64,
     /// The factor between the inner vectors and the true ones.
     pub scale: f64,
@@ -61,18 +62,18 @@ pub struct Column {
     /// The applications at the last update, and at the start of the stage.
     updated_at: usize,
     staged_at: usize,
-    /// The residual and the applications at the last real progress.
+    /// The residual and the applications when it was last halved.
     milestone: (f64, usize),
     false_starts: usize,
 }
 
 impl Column {
-    pub fn new(norm: f64, aim: Aim) -> Self {
+    pub fn new(size @ Size { norm, .. }: Size, aim: Aim) -> Self {
         Self {
             aim,
             report: ColumnReport { true_residual: norm, ..ColumnReport::default() },
             failure: (aim.budget == 0 && norm > aim.target).then_some(Cause::IterationLimit),
-            latest: norm,
+            latest: size,
             iterated: norm,
             scale: 1.0,
             resting: false,
@@ -90,8 +91,12 @@ impl Column {
         self.report.true_residual
     }
 
+    pub fn best_misses(&self) -> bool {
+        self.best() > self.aim.target
+    }
+
     pub fn running(&self) -> bool {
-        self.failure.is_none() && self.best() > self.aim.target
+        self.failure.is_none() && self.best_misses()
     }
 
     pub fn iterating(&self) -> bool {
@@ -103,11 +108,11 @@ impl Column {
         if std::mem::take(&mut self.fresh) {
             row[METHOD.0..].fill(0.0);
         }
-        let before = std::mem::replace(&mut self.scale, LENGTH * unit_scale(self.latest));
+        let before = std::mem::replace(&mut self.scale, LARGEST * unit_scale(self.latest.largest));
         row[SCALE.0] = self.scale;
         row[RESCALE.0] = self.scale / before;
         row[TARGET.0] = (self.aim.target * self.scale).powi(2);
-        (self.iterated, self.peak, self.resting) = (self.latest, self.latest, false);
+        (self.iterated, self.peak, self.resting) = (self.latest.norm, self.latest.norm, false);
         self.updated_at = self.report.applications;
     }
 
@@ -147,16 +152,16 @@ impl Column {
     }
 
     /// Judges the true residual after an update, and after taking it back if it was `rejected`.
-    pub fn judge(&mut self, residual: f64, rejected: Option<Cause>, patience: Patience) {
+    pub fn judge(&mut self, size @ Size { norm: residual, .. }: Size, rejected: Option<Cause>, patience: Patience) {
         let applications = self.report.applications;
         self.report.updates += 1;
         self.fresh = rejected.is_some() || residual > 2.0 * self.iterated;
         let progress = rejected.is_none() && residual < if self.fresh { patience.gain } else { 0.9 } * self.best();
         self.false_starts = if progress { 0 } else { self.false_starts + usize::from(self.fresh) };
-        if residual < 0.9 * self.milestone.0 {
+        if residual < 0.5 * self.milestone.0 {
             self.milestone = (residual, applications);
         }
-        self.latest = residual;
+        self.latest = size;
         if !self.saved || residual < self.best() {
             (self.report.true_residual, self.saved) = (residual, false);
         }
@@ -170,10 +175,15 @@ impl Column {
         };
     }
 
+    /// Whether it has failed although its iterated residuals were true, so that more digits would not help.
+    pub fn needs_another_method(&self) -> bool {
+        self.failure == Some(Cause::Stagnated) && self.false_starts == 0
+    }
+
     /// Starts anew from the best solution, in another stage.
     pub fn escalate(&mut self) {
         self.failure.take_if(|cause| *cause != Cause::IterationLimit);
-        (self.latest, self.saved, self.fresh, self.false_starts) = (self.best(), false, true, 0);
+        (self.saved, self.fresh, self.false_starts) = (false, true, 0);
         self.staged_at = self.report.applications;
         self.milestone = (self.best(), self.staged_at);
     }

@@ -1,15 +1,14 @@
 //! The solver's promise: it measures the true residual in f64, and corrects the solution until that is small enough.
 
 use super::{
-    Failure, Report, Settings, Tolerance, TraceRow,
+    Failure, Polynomial, Report, Settings, Tolerance, TraceRow,
     accuracy::{self, Correction, Goal},
     column::Aim,
-    krylov::{Krylov, System},
-    methods,
+    krylov::{Krylov, System, stage_bytes},
     problem::Problem,
     report::Log,
 };
-use crate::{AnyFormat, Double2, Error, FormatChoice, Lattice, Preconditioner, Result, Sites, SpinorField, blas::Blas};
+use crate::{Double2, Error, FormatChoice, Lattice, Preconditioner, Result, Sites, SpinorField, blas::Blas};
 use kernels::{Kind, Shape};
 
 /// All of a [`Solver`](super::Solver) but its problem, so that it is compiled once.
@@ -29,18 +28,16 @@ pub struct Workspace {
     krylov: Option<Krylov>,
 }
 
-/// The bytes of one parity of one column.
-pub fn parity_bytes(lattice: Lattice, kind: Kind, format: AnyFormat) -> usize {
-    Shape { kind, format, columns: 1 }.site_bytes() * (lattice.volume() / 2)
+/// The bytes of one parity of one column in f64.
+pub fn parity_bytes(lattice: Lattice, kind: Kind) -> usize {
+    Shape { kind, format: Double2.any(), columns: 1 }.site_bytes() * (lattice.volume() / 2)
 }
 
-/// The most workspace that one column takes in the first stage, given its problem's [`Problem::parities`].
+/// The most workspace that one column takes in the first two stages, given its problem's [`Problem::parities`].
 pub fn column_bytes(lattice: Lattice, kind: Kind, settings: &Settings, [precise, krylov]: [usize; 2]) -> usize {
-    let (stage, bytes) = (settings.stages()[0], |format| parity_bytes(lattice, kind, format));
-    // The operator has up to three scratch fields, and the snapshot is in f64.
-    let inner = (methods::inner_vectors(stage.method) + 3) * bytes(stage.inner);
-    precise * bytes(Double2.any())
-        + krylov * (inner + bytes(stage.accumulator) + bytes(stage.residual()) + bytes(Double2.any()))
+    let column = Shape { kind, format: Double2.any(), columns: 1 };
+    let stage = settings.stages(true).into_iter().take(2).map(|stage| stage_bytes(column, stage)).max().unwrap_or(0);
+    (precise * column.site_bytes() + krylov * stage) * (lattice.volume() / 2)
 }
 
 impl Driver {
@@ -60,6 +57,9 @@ impl Driver {
         let kept = workspace.take().filter(|kept| kept.sources == sources);
         if kept.is_none() {
             problem.release();
+            if settings.polynomial > 0 {
+                *preconditioner = Some(Box::new(Polynomial::new(settings.polynomial)));
+            }
         }
         let mut x = b.zeros_like(Double2)?;
         let mut work = match kept {
@@ -96,7 +96,7 @@ fn batch_size(problem: &dyn Problem, b: &SpinorField, settings: &Settings) -> Re
         return Ok(wanted);
     }
     // A part has its own copies of the source, the guess and the solution.
-    let with_copies = workspace + 3 * b.sites().parities().len() * parity_bytes(b.lattice(), kind, Double2.any());
+    let with_copies = workspace + 3 * b.sites().parities().len() * parity_bytes(b.lattice(), kind);
     b.device().require_memory(with_copies)?;
     Ok(b.columns().div_ceil(b.columns().div_ceil((free / with_copies).clamp(1, wanted))))
 }
@@ -145,7 +145,7 @@ impl Batch<'_> {
         self.problem.measure(Some(x), b, &ones, blas)?;
         self.problem.measure(None, b, &ones, blas)?;
         self.problem.correct(x, &wanted, blas, &mut |system, _| {
-            let krylov = self.krylov.insert(Krylov::new(system.b, *self.settings)?);
+            let krylov = self.krylov.insert(Krylov::new(system.b, *self.settings, self.preconditioner.is_some())?);
             krylov.rehearse(system, self.preconditioner.as_deref_mut())
         })
     }
@@ -175,8 +175,15 @@ impl Batch<'_> {
         let mut goals: Vec<_> =
             residuals.iter().map(|source| Goal::new(source, self.tolerance, self.problem.parameters())).collect();
         let mut solutions = vec![vec![0.0; residuals[0].len()]; b.columns()];
-        if let Some(guess) = guess {
-            blas.scale(|column| if largest[column] == 0.0 { 0.0 } else { scales[column] }, guess, x.as_output())?;
+        // A zero source has a zero solution, whatever the guess.
+        let start = |blas: &Blas, x: &mut SpinorField| match guess {
+            Some(guess) => {
+                blas.scale(|column| if largest[column] == 0.0 { 0.0 } else { scales[column] }, guess, x.as_output())
+            }
+            None => blas.clear(x.as_output()),
+        };
+        if guess.is_some() {
+            start(&blas, x)?;
             (residuals, solutions) = (self.problem.measure(Some(x), b, &scales, &blas)?, blas.slice_norms_sqr(x)?);
         }
         if !residuals.iter().flatten().all(|norm| norm.is_finite()) {
@@ -197,7 +204,10 @@ impl Batch<'_> {
                     unit: goal.source * wanted.scale,
                 };
                 let aims: Vec<_> = goals.iter().zip(&wanted).map(aim).collect();
-                let krylov = self.krylov.take().map_or_else(|| Krylov::new(system.b, *self.settings), Ok)?;
+                let krylov = self
+                    .krylov
+                    .take()
+                    .map_or_else(|| Krylov::new(system.b, *self.settings, self.preconditioner.is_some()), Ok)?;
                 let columns =
                     self.krylov.insert(krylov).solve(system, self.preconditioner.as_deref_mut(), &aims, log)?;
                 goals.iter_mut().zip(columns).for_each(|(goal, column)| goal.record(column.report, column.failure));
@@ -205,6 +215,9 @@ impl Batch<'_> {
             })?;
             blas.select(every.clone())?;
             (residuals, solutions) = (self.problem.measure(Some(x), b, &scales, &blas)?, blas.slice_norms_sqr(x)?);
+        }
+        if blas.select(goals.iter_mut().map(Goal::falls_back))? {
+            start(&blas, x)?;
         }
         if blas.select(scales.iter().map(|&scale| scale != 1.0))? {
             blas.weigh_slices(|column, _| scales[column].recip(), x.as_output())?;

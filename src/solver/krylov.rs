@@ -11,10 +11,11 @@ use super::{
     report::{Log, worst},
 };
 use crate::{
-    Affine, Dagger, Double2, LinearOperator, Preconditioner, Result, Scratch, SpinorField, Vector, blas::Blas,
+    Affine, Dagger, Double2, FormatChoice, LinearOperator, Preconditioner, Result, Scratch, SpinorField, Vector,
+    blas::{Blas, Size},
     device::Scalars,
 };
-use kernels::{Slot, krylov::SLOTS};
+use kernels::{Shape, Slot, krylov::SLOTS};
 
 /// `A x = b`, with A twice.
 pub struct System<'a> {
@@ -58,6 +59,14 @@ struct Run<'a, 's> {
 
 type Precondition<'a> = Option<&'a mut (dyn Preconditioner + Send + 'static)>;
 
+/// The most that a stage takes at a site, for sources of this shape.
+pub fn stage_bytes(sources: Shape, stage: Stage) -> usize {
+    let bytes = |format| Shape { format, ..sources }.site_bytes();
+    // The operator has up to three scratch fields, and the snapshot is in f64.
+    let inner = (methods::inner_vectors(stage.method) + 3) * bytes(stage.inner);
+    inner + bytes(stage.accumulator) + bytes(stage.residual()) + bytes(Double2.any())
+}
+
 impl Vectors {
     fn new(b: &SpinorField, stage: Stage) -> Result<Self> {
         Ok(Self { stage, recurrence: methods::new(b, stage)?, residual: b.zeros_like(stage.residual())? })
@@ -65,11 +74,11 @@ impl Vectors {
 }
 
 impl Krylov {
-    pub fn new(b: &SpinorField, settings: Settings) -> Result<Self> {
+    pub fn new(b: &SpinorField, settings: Settings, preconditioned: bool) -> Result<Self> {
         let (scalars, blas) = (Scalars::zeros(b.device(), b.columns(), SLOTS)?, Blas::new(b)?);
         Ok(Self {
             settings,
-            stages: settings.stages(),
+            stages: settings.stages(preconditioned),
             vectors: None,
             snapshot: None,
             scratch: Scratch::default(),
@@ -94,6 +103,8 @@ impl Krylov {
         run.start(&aims)?;
         run.resume(vec![true; aims.len()])?;
         run.iterate(true, preconditioner)?;
+        // With no results to go by, a promising column would not seem so, and would be given a snapshot.
+        run.columns.iter_mut().for_each(|column| column.saved = true);
         run.update(&vec![true; aims.len()], Patience::LONG)
     }
 
@@ -109,19 +120,29 @@ impl Krylov {
         let mut run = self.begin(system, log.stage, Vec::new())?;
         run.start(aims)?;
         loop {
-            let next = stages.get(log.stage + 1);
-            // What suits one method may ruin another.
-            let preconditioner = preconditioner.as_deref_mut().filter(|_| stages[log.stage].method == settings.method);
-            run.stage(&settings, preconditioner, next.is_some(), log)?;
+            let preconditioner = preconditioner.as_deref_mut().filter(|_| stages[log.stage].preconditioned);
+            run.stage(&settings, preconditioner, log.stage + 1 < stages.len(), log)?;
             run.restore(&run.flags(|column| column.saved))?;
-            let (Some(&to), Some(cause)) = (next, run.trouble()) else { return Ok(run.columns) };
+            let mut later = log.stage + 1..stages.len();
+            let surer = later.clone().find(|&next| stages[next].is_sure());
+            let next = surer.filter(|_| run.columns.iter().any(Column::needs_another_method)).or(later.next());
+            let (Some(next), Some(cause)) = (next, run.trouble()) else { return Ok(run.columns) };
 
-            log.escalations.push(Escalation { iteration: log.counts().0, cause, to });
-            log.stage += 1;
-            let Run { system, mut columns, .. } = run;
+            let Run { system: System { precise, sloppy, b, x }, mut columns, .. } = run;
+            self.vectors = None;
+            if b.device().require_memory(stage_bytes(b.shape(), stages[next]) * b.site_count()).is_err() {
+                columns
+                    .iter_mut()
+                    .filter(|column| column.best_misses())
+                    .for_each(|column| column.failure = Some(Cause::NoRoom));
+                return Ok(columns);
+            }
+            log.escalations.push(Escalation { iteration: log.counts().0, cause, to: stages[next] });
+            log.stage = next;
             columns.iter_mut().for_each(Column::escalate);
-            run = self.begin(system, log.stage, columns)?;
-            run.recompute(&run.flags(Column::running))?;
+            run = self.begin(System { precise, sloppy, b, x }, next, columns)?;
+            let residuals = run.recompute(&run.flags(Column::running))?;
+            run.columns.iter_mut().zip(residuals).for_each(|(column, residual)| column.latest = residual);
         }
     }
 }
@@ -151,8 +172,8 @@ impl Run<'_, '_> {
         self.blas.select(vec![true; aims.len()])?;
         self.blas.clear(self.system.x.as_output())?;
         self.blas.copy(self.system.b, self.vectors.residual.as_output())?;
-        let norms = self.blas.norm_sqr(&self.vectors.residual)?;
-        self.columns = norms.into_iter().zip(aims).map(|(norm_sqr, &aim)| Column::new(norm_sqr.sqrt(), aim)).collect();
+        let sizes = self.blas.sizes(&self.vectors.residual)?;
+        self.columns = sizes.into_iter().zip(aims).map(|(size, &aim)| Column::new(size, aim)).collect();
         Ok(())
     }
 
@@ -187,7 +208,7 @@ impl Run<'_, '_> {
                 self.vectors.stage,
                 [count, applications],
                 iterated,
-                Some(self.worst(&chosen, |column| column.latest)),
+                Some(self.worst(&chosen, |column| column.latest.norm)),
             );
             if can_escalate && self.trouble().is_some() {
                 break;
@@ -252,7 +273,7 @@ impl Run<'_, '_> {
         self.add_partial(&sound, 1.0)?;
         let mut residuals = self.recompute(chosen)?;
 
-        let rejected = among(&sound, &|i| self.columns[i].rejects(residuals[i]));
+        let rejected = among(&sound, &|i| self.columns[i].rejects(residuals[i].norm));
         if rejected.contains(&true) {
             self.add_partial(&among(&rejected, &|i| !self.columns[i].saved), -1.0)?;
             self.restore(&among(&rejected, &|i| self.columns[i].saved))?;
@@ -272,12 +293,12 @@ impl Run<'_, '_> {
     }
 
     /// The true residuals. An operator may overwrite those of the columns that are not chosen.
-    fn recompute(&mut self, chosen: &[bool]) -> Result<Vec<f64>> {
+    fn recompute(&mut self, chosen: &[bool]) -> Result<Vec<Size>> {
         self.blas.select(chosen.iter().copied())?;
         let (affine, residual) =
             (Affine::Residual { b: self.system.b.as_any(), x: self.system.x.as_any() }, &mut self.vectors.residual);
         self.system.precise.apply_affine(residual, affine, Dagger::No, self.blas.active(), self.scratch)?;
-        Ok(self.blas.norm_sqr(residual)?.into_iter().map(f64::sqrt).collect())
+        self.blas.sizes(residual)
     }
 
     fn save(&mut self, chosen: &[bool]) -> Result<()> {

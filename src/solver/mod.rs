@@ -16,13 +16,12 @@ mod report;
 mod settings;
 
 use crate::{
-    Double2, Error, FormatChoice, Lattice, LinearOperator, Preconditioner, Propagator, Result, Source, SpinorField,
-    Wilson, WilsonParameters,
+    Error, Lattice, LinearOperator, Preconditioner, Propagator, Result, Source, SpinorField, Wilson, WilsonParameters,
 };
 pub use dirac::Dirac;
 use driver::Driver;
 use kernels::Kind;
-pub use multi_shift::multi_shift;
+pub use multi_shift::{ShiftFailure, multi_shift};
 pub use polynomial::Polynomial;
 pub use problem::General;
 use problem::Problem;
@@ -53,7 +52,7 @@ impl Solver {
     /// operator. With no more than that, they are solved one by one.
     pub fn least_bytes(lattice: Lattice, parameters: &WilsonParameters, columns: usize, settings: &Settings) -> usize {
         let kind = if parameters.epsilon.is_some() { Kind::Doublet } else { Kind::Spinor };
-        let fields = (4 * driver::parity_bytes(lattice, kind, Double2.any())).saturating_mul(columns);
+        let fields = (4 * driver::parity_bytes(lattice, kind)).saturating_mul(columns);
         fields.saturating_add(driver::column_bytes(lattice, kind, settings, [8 + kind.layers(), 1]))
     }
 
@@ -98,8 +97,8 @@ impl<P: Problem> Solver<P> {
     fn assemble(tolerance: Tolerance, settings: Settings, problem: impl FnOnce() -> Result<P>) -> Result<Self> {
         tolerance.validate()?;
         settings.validate()?;
-        let preconditioner = (settings.polynomial > 0).then(|| Box::new(Polynomial::new(settings.polynomial)) as _);
-        let driver = Driver { tolerance, settings, preconditioner, on_progress: Box::new(|_| {}), workspace: None };
+        let driver =
+            Driver { tolerance, settings, preconditioner: None, on_progress: Box::new(|_| {}), workspace: None };
         Ok(Self { problem: problem()?, driver })
     }
 
@@ -108,7 +107,7 @@ impl<P: Problem> Solver<P> {
     #[must_use]
     pub fn with_preconditioner(mut self, preconditioner: impl Preconditioner + Send + 'static) -> Self {
         self.driver.preconditioner = Some(Box::new(preconditioner));
-        self.driver.settings.polynomial = 0;
+        (self.driver.settings.polynomial, self.driver.workspace) = (0, None);
         self
     }
 

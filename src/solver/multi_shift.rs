@@ -14,7 +14,8 @@ const FLOOR: f64 = 1e-15;
 ///
 /// One recurrence in f64 serves all shifts. Rounding can leave some short of the tolerance, so each solution's true
 /// residual is then measured, and corrected by CG with `settings`. If any misses it, the result is
-/// [`Error::NotConverged`] for that shift. Each report includes the iterations and the time of the shared part.
+/// [`Error::ShiftsNotConverged`], which holds them all. Each report includes the iterations and the time of the shared
+/// part, but only the correction has a trace.
 pub fn multi_shift(
     mut operator: impl LinearOperator,
     b: &SpinorField,
@@ -22,7 +23,7 @@ pub fn multi_shift(
     tolerance: Tolerance,
     settings: Settings,
 ) -> Result<Vec<(SpinorField, Report)>> {
-    let settings = Settings { method: Method::Cg, ..settings };
+    let settings = Settings { method: Method::Cg, polynomial: 0, ..settings };
     tolerance.validate()?;
     settings.validate()?;
     shifts.iter().try_for_each(|&shift| Error::require(shift.is_finite(), "a shift", shift, "finite"))?;
@@ -38,16 +39,35 @@ pub fn multi_shift(
     let finish = |(&shift, Shift { x, columns, .. }): (&f64, Shift)| {
         let spent = columns.iter().map(|column| column.iterations).max().unwrap_or(0);
         let settings = Settings { max_iterations: (settings.max_iterations - spent).max(1), ..settings };
-        let (x, mut report) =
-            Solver::for_operator(Shifted(&mut operator, shift), tolerance, settings)?.solve_from(b, &x)?;
+        let mut result = Solver::for_operator(Shifted(&mut operator, shift), tolerance, settings)?.solve_from(b, &x);
+        let report = match &mut result {
+            Ok((_, report)) => report,
+            Err(Error::NotConverged(failure)) => &mut failure.report,
+            Err(_) => return result,
+        };
         for (ColumnReport { iterations, applications, .. }, shared) in report.columns.iter_mut().zip(columns) {
             (*iterations, *applications) = (*iterations + shared.iterations, *applications + shared.iterations);
         }
         (report.iterations, report.applications) = (report.iterations + spent, report.applications + spent);
         report.time += time;
-        Ok((x, report))
+        result
     };
-    shifts.iter().zip(guesses).map(finish).collect()
+    let results: Vec<_> = shifts.iter().zip(guesses).map(finish).collect();
+    match shifts.iter().zip(&results).find_map(|(&shift, result)| Some((shift, result.as_ref().err()?.to_string()))) {
+        None => results.into_iter().collect(),
+        Some((shift, message)) => Err(Error::ShiftsNotConverged(ShiftFailure { shift, message, results })),
+    }
+}
+
+/// A multi-shift solve in which some shift failed.
+#[derive(Debug, thiserror::Error)]
+#[error("for the shift {shift}, {message}")]
+pub struct ShiftFailure {
+    /// The first that failed.
+    pub shift: f64,
+    message: String,
+    /// Each shift's solution, or its error.
+    pub results: Vec<Result<(SpinorField, Report)>>,
 }
 
 struct Shift {

@@ -96,11 +96,16 @@ pub enum Cause {
     Overflowed,
     /// [`Settings::max_iterations`](super::Settings::max_iterations) were not enough.
     IterationLimit,
+    /// A format failed, and there was no memory for a wider one.
+    NoRoom,
 }
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(["stagnated", "overflowed", "reached its iteration limit"][*self as usize])
+        f.write_str(
+            ["stagnated", "overflowed", "reached its iteration limit", "had no room for a wider format"]
+                [*self as usize],
+        )
     }
 }
 
@@ -130,6 +135,7 @@ impl fmt::Display for Failure {
         }
         write!(f, " where {tolerance:e} was asked for")?;
         f.write_str(match (self.cause, trace.last().map(|row| row.stage)) {
+            (Cause::NoRoom, _) => "; solve fewer columns together",
             (Cause::IterationLimit, _) | (_, None) => "",
             _ if *true_residual < 1e-13 => "; f64 rounding allows no less",
             (_, Some(Stage { method: Method::Bicgstab | Method::Gcr(_), .. })) => "; try CG or a wider inner format",

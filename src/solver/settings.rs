@@ -102,11 +102,13 @@ pub struct Stage {
     pub method: Method,
     pub inner: AnyFormat,
     pub accumulator: AnyFormat,
+    /// Whether a preconditioner is used.
+    pub preconditioned: bool,
 }
 
 impl fmt::Display for Stage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} in {}", self.method, self.inner)
+        write!(f, "{}{} in {}", if self.preconditioned { "preconditioned " } else { "" }, self.method, self.inner)
     }
 }
 
@@ -117,7 +119,12 @@ impl Stage {
             Precision::F32 if inner.epsilon() > 16.0 * Short4.any().epsilon() => Short4.any(),
             Precision::F32 => Float4.any(),
         };
-        Self { method, inner, accumulator }
+        Self { method, inner, accumulator, preconditioned: false }
+    }
+
+    /// Whether it converges for every operator that it applies to, given enough digits.
+    pub(super) fn is_sure(self) -> bool {
+        matches!(self.method, Method::Cg | Method::NormalCg) && !self.preconditioned
     }
 
     /// The format that holds the true residual on its way to the inner one.
@@ -154,8 +161,16 @@ impl Settings {
     /// The same, for a method of the caller's choice.
     pub fn for_dirac_with(device: &Device, method: Method) -> Self {
         // A polynomial trades passes over vectors for applications of the operator, which a CPU is too slow at.
-        let polynomial = if device.is_gpu() && method != Method::NormalCg { 8 } else { 0 };
-        Self { method, polynomial, ..Self::for_device(device) }
+        let polynomial = match method {
+            _ if !device.is_gpu() => 0,
+            Method::Bicgstab | Method::Gcr(_) => 10,
+            Method::NormalCg => 3,
+            Method::Cg => 0,
+        };
+        let defaults = Self::for_device(device);
+        // The normal equations square the condition number, and in fp16 take twice the iterations.
+        let inner = if device.is_gpu() && method == Method::NormalCg { Short4.any() } else { defaults.inner };
+        Self { method, inner, polynomial, ..defaults }
     }
 
     /// Fails on a value that is out of range.
@@ -170,17 +185,14 @@ impl Settings {
     }
 
     /// What a solve starts with, and what it moves on to each time it fails.
-    pub fn stages(&self) -> Vec<Stage> {
-        let first = Stage::new(self.method, self.inner);
+    pub(super) fn stages(&self, preconditioned: bool) -> Vec<Stage> {
+        let first = Stage { preconditioned, ..Stage::new(self.method, self.inner) };
         let mut stages = vec![Stage { accumulator: self.accumulator.unwrap_or(first.accumulator), ..first }];
         if self.escalate {
             let single = if self.inner.precision() == Precision::F64 { Double2.any() } else { Float4.any() };
             let surest = if self.method == Method::Cg { Method::Cg } else { Method::NormalCg };
-            stages.extend([
-                Stage::new(self.method, single),
-                Stage::new(surest, single),
-                Stage::new(surest, Double2.any()),
-            ]);
+            stages.push(Stage { preconditioned, ..Stage::new(self.method, single) });
+            stages.extend([Stage::new(surest, single), Stage::new(surest, Double2.any())]);
             stages.dedup();
         }
         stages

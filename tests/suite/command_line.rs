@@ -52,7 +52,7 @@ fn a_bare_solve_needs_no_file_and_no_cuda() {
 #[test]
 fn mass_and_kappa_name_the_same_operator() {
     let pion = |options| run(&format!("solve --json --dims 4x4x4x4 {options}"), None).json()["pion"].clone();
-    assert_eq!(pion("--mass -0.875"), pion("--kappa 0.16"));
+    assert_eq!(pion("--mass -8.75e-1"), pion("--kappa 0.16"));
     assert_ne!(pion("--mass 1"), pion("--mass 1 --time-boundary periodic"));
     let moved: Vec<f64> = from_value(pion("--mass 1 --source point:1,0,3,2")).unwrap();
     assert!(moved.iter().all(|&value| value <= moved[2]));
@@ -73,6 +73,8 @@ fn wrong_usage_exits_with_2() {
         ("solve --inner half8,short4", "bench solve"),
         ("solve --delta 2", "delta"),
         ("generate --dims 4x4x4x4 --beta -1 -o unwritten", "beta"),
+        ("solve --dims 4x4x4x5", "the t extent is 5"),
+        ("solve --restart 3", "gcr"),
         ("solve --tol 0", "tolerance"),
         ("solve --source point:0,0,0,16", "outside the 8x8x8x16 lattice"),
         ("solve --source wall", "point:X,Y,Z,T"),
@@ -92,8 +94,9 @@ fn failures_exit_with_1() {
     for (arguments, words) in [
         ("info no-such-file", "no-such-file"),
         ("solve --dims 4x4x4x4 --tol 1e-20", "stagnated"),
-        ("solve --dims 4x4x4x5", "the t extent is 5"),
         ("generate --dims 4x4x4x4 --beta 6 -o no-such-folder/field", "cannot write"),
+        ("bench solve --dims 4x4x4x4 --max-iterations 2", "1 of 1 solves"),
+        ("solve --dims 128x128x64x128", "out of host memory"),
         ("solve --device gpu", "no GPU"),
         ("solve --dims 256x256x256x128", "out of host memory"),
         ("bench dslash --dims 256x256x256x128", "out of host memory"),
@@ -153,6 +156,7 @@ fn a_generated_field_can_be_solved_on() {
     let pion = ["nersc", "ildg"].map(|format| {
         let file = folder.path().join(format!("field.{format}"));
         let made = run("generate --json --dims 4x4x2x6 --beta 6 --sweeps 10 --seed 3 -o", Some(&file)).json();
+        run(&format!("solve --mass 1 --csv {}", file.display()), Some(&file)).assert_fails(2, "would be lost");
         let info = run("info --json", Some(&file)).json();
         assert_eq!((&info["format"], &info["checksum"], &info["plaquette"]), (&json!(format), &json!("ok"), &made["plaquette"]));
         let options = "--action twisted-clover --csw 1 --mu 0.1 --epsilon 0.05 --time-boundary open --cf 1.1,1 --source point:0,0,0,2";

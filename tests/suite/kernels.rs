@@ -83,7 +83,7 @@ fn the_schedule_changes_no_bit_on_a_gpu() {
         output: Store::STREAMING,
     };
     for schedule in [lone, Schedule { tile: [2, 1, 4, 2], thread_columns: 2, passes: [2; 2], slab: [5; 3], ..lone }] {
-        device.set_schedule(Some(schedule)).unwrap();
+        device.set_schedule(Some(schedule));
         assert!(fingerprint(&device) == expected, "{schedule:?}");
     }
 }

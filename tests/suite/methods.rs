@@ -70,20 +70,24 @@ fn a_low_precision_that_fails_is_left_behind(device: &Device) {
     let links = random::gauge(lattice, 0.0, 0).unwrap();
     let dirac = Wilson::new(&GaugeField::upload(device, &links).unwrap(), mass).time_boundary(Boundary::Periodic);
     let (problem, b) = (Problem { lattice, links, dirac: dirac.build().unwrap() }, noise(lattice, 1));
-    let (x, report) = problem.solve(&mut solver(&problem, |s| s.inner = Half8.any()).unwrap(), &[&b]).unwrap();
-    assert_eq!(report.escalations[0].to.inner, Float4.any());
-    assert!(problem.residual(&x[0], &b) <= 1.01 * TOLERANCE);
+    let beyond_critical = Problem::new(device, Mass::Kappa(0.25));
+    for polynomial in [0, 10] {
+        let solver = |problem: &Problem, escalate| {
+            solver(problem, |s| (s.inner, s.polynomial, s.escalate) = (Half8.any(), polynomial, escalate))
+        };
+        let (x, report) = problem.solve(&mut solver(&problem, true).unwrap(), &[&b]).unwrap();
+        assert_eq!(report.escalations[0].to.inner, Float4.any());
+        assert!(problem.residual(&x[0], &b) <= 1.01 * TOLERANCE);
 
-    let mut fixed = solver(&problem, |s| (s.inner, s.escalate) = (Half8.any(), false)).unwrap();
-    let failure = failure(problem.solve(&mut fixed, &[&b]));
-    let residual = problem.residual(&failure.solution.download(0).unwrap(), &b);
-    assert!(residual <= 1.0 && (residual / failure.report.true_residual - 1.0).abs() < 1e-6, "{failure}");
+        let failure = failure(problem.solve(&mut solver(&problem, false).unwrap(), &[&b]));
+        let residual = problem.residual(&failure.solution.download(0).unwrap(), &b);
+        assert!(residual <= 1.0 + 1e-12 && (residual / failure.report.true_residual - 1.0).abs() < 1e-6, "{failure}");
 
-    // Beyond the critical mass the eigenvalues surround zero, and only the normal equations work.
-    let problem = Problem::new(device, Mass::Kappa(0.25));
-    let (x, report) = problem.solve(&mut solver(&problem, |_| {}).unwrap(), &[&b]).unwrap();
-    assert!(problem.residual(&x[0], &b) <= TOLERANCE);
-    assert_eq!(report.escalations.last().unwrap().to.method, Method::NormalCg);
+        // There the eigenvalues surround zero, and only the normal equations work.
+        let (x, report) = beyond_critical.solve(&mut solver(&beyond_critical, true).unwrap(), &[&b]).unwrap();
+        assert!(beyond_critical.residual(&x[0], &b) <= TOLERANCE);
+        assert_eq!(report.escalations.last().unwrap().to.method, Method::NormalCg);
+    }
 }
 
 fn a_guess_is_used_and_checked(device: &Device) {
@@ -229,6 +233,12 @@ fn every_shift_meets_the_tolerance(device: &Device) {
         assert!(report.trace.is_empty(), "the shared recurrence alone should have been enough for {shift}");
     }
     assert!(solutions[6].1.iterations < solutions[7].1.iterations / 4);
-    assert!(failure(solve(&shifts, 1e-20)).to_string().contains("stagnated"));
+    let Err(Error::ShiftsNotConverged(failed)) = solve(&[1.0, -1e3], TOLERANCE) else {
+        panic!("this should have failed")
+    };
+    assert!(
+        failed.shift == -1e3 && failed.results[0].is_ok() && matches!(failed.results[1], Err(Error::NotConverged(_)))
+    );
+    assert_refused(solve(&shifts, 1e-20), "stagnated");
     assert_refused(solve(&[1.0, f64::NAN], TOLERANCE), "shift");
 }

@@ -134,6 +134,8 @@ fn default_hops_stream_and_hardly_spill() {
         let hop =
             WilsonHop::plain(compression, Dagger::No).recording(lattice([32; 4]), format, format, columns).unwrap();
         let code = Code::new(&default_source(&hop));
+        let read_only = code.opcodes().any(|opcode| opcode.starts_with("LDG") && opcode.ends_with("CONSTANT"));
+        assert_ne!(read_only, Schedule::heuristic(&hop, Card::H100).overlaps(Card::H100), "{case:?}");
         assert!(code.spilled <= 32, "{case:?} spills {} bytes", code.spilled);
         assert_eq!(code.count_family("I2F") + code.count_family("F2I"), 0, "{case:?}");
         let first = |family| code.opcodes().position(|opcode| opcode.starts_with(family)).unwrap();
@@ -143,7 +145,7 @@ fn default_hops_stream_and_hardly_spill() {
             [link_shape(format, compression), spinor_shape(format, 1)].map(|shape| shape.words() / 4);
         if columns == 1 {
             // A hop in time reads half a spinor, and half a vector in a narrower load.
-            assert_eq!(code.count("LDG.E.128.CONSTANT"), 6 * spinor_vectors + 2 * (spinor_vectors / 2), "{case:?}");
+            assert_eq!(code.count("LDG.E.128"), 6 * spinor_vectors + 2 * (spinor_vectors / 2), "{case:?}");
             assert_eq!(
                 [code.count("LDG.E.EF.128"), code.count("STG.E.EF.128")],
                 [8 * link_vectors, spinor_vectors],

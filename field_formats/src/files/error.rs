@@ -58,7 +58,7 @@ pub enum FileErrorKind {
     Truncated { what: String, needed: u64, len: u64 },
     #[error("the file states a {quantity} of {stated}, but its links give {computed}; it is probably damaged")]
     HeaderMismatch { quantity: &'static str, stated: f64, computed: f64 },
-    #[error("a link at the site {site:?} {fault}; the file is probably damaged")]
+    #[error("a link at the site {site:?} {fault}; the file is probably damaged, or was given the wrong extents")]
     BadLink { site: Coordinates, fault: &'static str },
     #[error("{0} is not finite")]
     NotFinite(String),

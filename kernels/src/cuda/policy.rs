@@ -188,6 +188,12 @@ impl Load {
         with_hints(LoadPath::ALL).map(|(path, hint)| Self::Global(path, hint)).chain([Self::Texture]).collect()
     }
 
+    /// Whether it may be used on a field that an earlier kernel is still writing when this one is launched. The
+    /// read-only and texture paths are promised to be right only for fields that nothing writes meanwhile.
+    pub fn is_coherent(self) -> bool {
+        matches!(self, Self::Global(LoadPath::Plain | LoadPath::Streaming | LoadPath::L2Only, _))
+    }
+
     fn parts(self) -> Instruction {
         match self {
             Self::Global(path, hint) => Instruction(path.row(), hint.map(L2Hint::row)),

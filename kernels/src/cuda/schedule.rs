@@ -34,7 +34,8 @@ pub struct Schedule {
     pub slab: [u32; 3],
     /// The most registers that a thread may take.
     pub registers: u32,
-    /// Whether the kernel is launched while the one before it drains, on cards from sm_90 on.
+    /// Whether the kernel is launched while the one before it drains, on cards from sm_90 on. That needs
+    /// [coherent](Load::is_coherent) loads, and is not done otherwise.
     pub overlap: bool,
     /// How links are loaded.
     pub links: Load,
@@ -55,7 +56,8 @@ impl Schedule {
             let within = |shape: Shape| Shape { columns: shape.columns.min(columns), ..shape };
             traffic().map(|(shape, passes)| passes * within(shape).site_bytes()).sum()
         };
-        let fits_cache = site_bytes(usize::MAX) * signature.lattice.volume() / 2 < card.l2_bytes;
+        let bytes = site_bytes(usize::MAX) * signature.lattice.volume() / 2;
+        let fits_cache = bytes < card.l2_bytes;
         let doubles = signature.precision == Precision::F64;
         let elementwise = Self {
             tile: [4, 1, 1, 1],
@@ -65,8 +67,8 @@ impl Schedule {
             registers: if doubles { 255 } else { 128 },
             overlap: true,
             links: Load::STREAMING,
-            neighbours: Load::READ_ONLY,
-            operands: Load::READ_ONLY,
+            neighbours: Load::PLAIN,
+            operands: Load::PLAIN,
             output: if fits_cache { Store::PLAIN } else { Store::STREAMING },
         };
         if !recording.usage.is_stencil() {
@@ -77,24 +79,30 @@ impl Schedule {
         let columns = signature.columns().div_ceil(signature.columns().div_ceil(16));
         let slab = |share_of_l2: f64| {
             let rows = share_of_l2 * card.l2_bytes as f64 / (lx * ly / 2 * site_bytes(columns)) as f64;
-            [u32::MAX, rows.max(4.0) as u32, (columns * signature.layers()).next_multiple_of(2) as u32]
+            // A thin slab is mostly surface, so its rows are cut short and it gets more of them.
+            let cuts = (8.0 / rows).ceil().min((ly / 8).max(1) as f64);
+            let along = if cuts > 1.0 { (lx * ly / 2).div_ceil(cuts as usize * Warps::LANES) as u32 } else { u32::MAX };
+            [along, (rows * cuts).max(4.0) as u32, (columns * signature.layers()).next_multiple_of(2) as u32]
         };
         // Words that need decoding want more warps to hide that work; plain ones want more loads in flight.
         let plain = traffic().all(|(shape, _)| shape.format.is_plain());
         let has_clover = traffic().any(|(shape, _)| matches!(shape.kind, Kind::Matrices(_)));
-        let operands = if fits_cache { Load::READ_ONLY } else { Load::STREAMING };
-        let batch = Self { slab: slab(0.24), links: Load::READ_ONLY, operands, ..elementwise };
+        let has_site_term = has_clover || recording.usage.constants > 3;
+        // Long kernels gain nothing from an early launch.
+        let shared = if bytes > 8 * card.l2_bytes { Load::READ_ONLY } else { Load::PLAIN };
+        let operands = if fits_cache { Load::PLAIN } else { Load::STREAMING };
+        let batch = Self { slab: slab(0.24), links: shared, neighbours: shared, operands, ..elementwise };
         let looping = Self { tile: [1, 2, 1, 2], passes: [1, if has_clover || fits_cache { 1 } else { 3 }], ..batch };
         let single = Self { tile: [2, 1, 1, 1], slab: slab(0.7), ..elementwise };
         match signature.columns() * signature.layers() {
             1 if fits_cache => Self { tile: [1, 4, 2, 1], overlap: !doubles, ..elementwise },
             1 if doubles => single,
             1 if plain => Self { registers: 168, ..single },
-            1 => Self { registers: if has_clover { 128 } else { 96 }, ..single },
-            _ if doubles => Self { tile: [1, 4, 2, 1], passes: [if fits_cache { 1 } else { 4 }, 1], ..batch },
+            1 => Self { registers: if has_site_term { 128 } else { 96 }, ..single },
+            _ if doubles => Self { tile: [1, 1, 1, 4], ..looping },
             _ if plain => Self { registers: 168, ..looping },
             _ if recording.site.has_pairs() => looping,
-            _ => Self { tile: [1, 4, 2, 1], thread_columns: 2, slab: slab(0.12), ..batch },
+            _ => Self { tile: [1, 4, 2, 1], thread_columns: if has_clover { 1 } else { 2 }, slab: slab(0.12), ..batch },
         }
     }
 
@@ -107,7 +115,8 @@ impl Schedule {
         );
         all.extend([96, 128, 168, 255].map(|registers| Self { registers, ..self }));
         all.extend([rows / 2, rows.saturating_mul(2)].map(|rows| Self { slab: [along, rows, columns], ..self }));
-        all.extend([Load::STREAMING, Load::READ_ONLY].map(|links| Self { links, ..self }));
+        all.extend([Load::STREAMING, Load::PLAIN].map(|links| Self { links, ..self }));
+        all.push(Self { neighbours: Load::READ_ONLY, ..self });
         all.extend([Store::PLAIN, Store::STREAMING].map(|output| Self { output, ..self }));
         if recording.signature.columns() > 1 {
             all.extend([[1, 1], [1, 3], [4, 1]].map(|passes| Self { passes, ..self }));
@@ -127,6 +136,13 @@ impl Schedule {
             output: policies.output.unwrap_or(self.output),
             ..self
         }
+    }
+
+    /// Whether the kernel is launched early on a card.
+    pub fn overlaps(&self, card: Card) -> bool {
+        self.overlap
+            && card.architecture >= 90
+            && [self.links, self.neighbours, self.operands].into_iter().all(Load::is_coherent)
     }
 
     /// Fails unless a card has all the policies.

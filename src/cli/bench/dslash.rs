@@ -177,7 +177,7 @@ fn plot(device: &Device, rows: &[DslashRow], roofline: f64) -> Plot {
     let roof = [low / 2.0, high * 2.0].map(|x| [x, x * roofline / 1e9]);
     plot.line(&format!("roofline, {:.0} GB/s", roofline / 1e9), roof);
     for row in rows {
-        plot.dots(&row.case.format.to_string(), [[intensity(row), row.gflops()]]);
+        plot.dots(&format!("{}, {}", row.case.format, row.case.lattice), [[intensity(row), row.gflops()]]);
     }
     plot
 }

@@ -13,11 +13,11 @@ use crate::{
 use itertools::Itertools;
 use quarkstream::{
     Error, Solver,
-    solver::{Cause, Report, Settings},
+    solver::{Cause, Method, Report, Settings},
 };
 
 #[derive(clap::Args)]
-#[command(after_help = "Each solver option takes a list, and every combination is solved.")]
+#[command(after_help = "Each solver option but --max-iterations takes a comma list, and every combination is solved.")]
 pub struct Sweep {
     #[command(flatten)]
     problem: ProblemOptions,
@@ -35,24 +35,29 @@ struct Row {
     failure: Option<Cause>,
 }
 
-/// The keys and headings of the settings, and how to name their values.
-type Choice = (&'static str, &'static str, fn(&Settings) -> String);
+/// The keys and headings of the settings, and how to name their values. None stands for a default.
+type Choice = (&'static str, &'static str, fn(&Settings) -> Option<String>);
 
-const CHOICES: [Choice; 9] = [
-    ("solver", "solver", |settings| method_name(settings.method)),
-    ("inner", "inner", |settings| settings.inner.to_string()),
-    ("link_format", "link format", |settings| settings.links.unwrap_or(settings.inner).name().into()),
-    ("links", "links", |settings| settings.compression.map_or("default".into(), |links| links.reals().to_string())),
-    ("clover_format", "clover format", |settings| settings.clover.unwrap_or(settings.inner).to_string()),
-    ("accumulator", "accumulator", |settings| settings.stages()[0].accumulator.to_string()),
-    ("update_rule", "update rule", |settings| updates_name(settings.updates)),
-    ("delta", "delta", |settings| settings.delta.to_string()),
-    ("polynomial", "polynomial", |settings| settings.polynomial.to_string()),
-];
+const CHOICES: [Choice; 10] =
+    [
+        ("solver", "solver", |settings| Some(method_name(settings.method))),
+        ("inner", "inner", |settings| Some(settings.inner.to_string())),
+        ("restart", "restart", |settings| {
+            if let Method::Gcr(restart) = settings.method { Some(restart.to_string()) } else { None }
+        }),
+        ("link_format", "link format", |settings| Some(settings.links?.to_string())),
+        ("links", "links", |settings| Some(settings.compression?.reals().to_string())),
+        ("clover_format", "clover format", |settings| Some(settings.clover?.to_string())),
+        ("accumulator", "accumulator", |settings| Some(settings.accumulator?.to_string())),
+        ("update_rule", "update rule", |settings| Some(updates_name(settings.updates))),
+        ("delta", "delta", |settings| Some(settings.delta.to_string())),
+        ("polynomial", "polynomial", |settings| Some(settings.polynomial.to_string())),
+    ];
 
 impl Sweep {
     pub fn run(self, device: DeviceChoice) -> Result<Output, Failure> {
         let files = self.files.check()?;
+        self.problem.protect(&files)?;
         let mut loaded = self.problem.load(device)?;
         let all = self.settings.all(&loaded.device, loaded.parameters())?;
         let (bar, dirac, mut rows) = (output::bar(all.len(), "solving"), loaded.operator(&all[0])?, Vec::new());
@@ -69,29 +74,22 @@ impl Sweep {
             bar.inc(1);
         }
 
-        let varies = |name: fn(&Settings) -> String| !rows.iter().map(|row| name(&row.settings)).all_equal();
-        // Formats that only follow the vectors' are not worth a column.
-        let shown = |index: usize| {
-            let follows = |row: &Row| {
-                (2..=5).contains(&index)
-                    && [
-                        row.settings.links.is_none(),
-                        row.settings.compression.is_none(),
-                        row.settings.clover.is_none(),
-                        row.settings.accumulator.is_none(),
-                    ][index - 2]
-            };
-            index < 2 || (varies(CHOICES[index].2) && !rows.iter().all(follows))
+        let shown = |&(key, _, name): &Choice| {
+            key == "solver" || key == "inner" || !rows.iter().map(|row| name(&row.settings)).all_equal()
         };
         let (mut sheet, mut plot) = (Sheet::new(&rows), convergence_plot());
-        for (index, (key, heading, name)) in CHOICES.into_iter().enumerate() {
-            sheet = sheet.column(key, heading, |row| name(&row.settings)).in_table_if_any(|_| shown(index));
+        for choice @ (key, heading, name) in CHOICES {
+            sheet = sheet.shown_as(key, heading, |row| name(&row.settings), |name| name.unwrap_or("-".into()));
+            sheet = sheet.in_table_if_any(|_| shown(&choice));
         }
         for row in &rows {
-            let names = (0..CHOICES.len()).filter(|&index| shown(index)).map(|index| CHOICES[index].2(&row.settings));
+            let names = CHOICES.into_iter().filter(shown).filter_map(|(.., name)| name(&row.settings));
             plot.line(&names.chain([format!("×{}", row.report.batch)]).join(" "), true_residuals(&row.report));
         }
-        let summary = Output { json: loaded.json, text: facts(loaded.facts), failure: None };
+        let failed = rows.iter().filter(|row| row.failure.is_some()).count();
+        let failure =
+            (failed > 0).then(|| Failure::other(format!("{failed} of {} solves did not converge", rows.len())));
+        let summary = Output { json: loaded.json, text: facts(loaded.facts), failure };
         Ok(files.publish(summary, &results(sheet), &plot))
     }
 }
