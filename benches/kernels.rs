@@ -29,7 +29,7 @@ fn dslash(criterion: &mut Criterion) {
     let ((device, lattice), mut group) = (open(), criterion.benchmark_group("dslash"));
     for columns in [1, 12] {
         let fields = DslashFields::new(&device, lattice, columns).unwrap();
-        for format in AnyFormat::BUILT_IN {
+        for format in check::MAIN_FORMATS.into_iter().chain([Half8.any()]) {
             let case = DslashCase { columns, ..DslashCase::new(lattice, format) };
             let mut dslash = fields.pack(case).unwrap();
             dslash.run().unwrap();
@@ -43,9 +43,9 @@ fn dslash(criterion: &mut Criterion) {
 fn blas(criterion: &mut Criterion) {
     let ((device, lattice), mut group) = (open(), criterion.benchmark_group("blas"));
     let mut noise = SpinorField::zeros(&device, lattice, Sites::All, 12, Double2).unwrap();
-    noise.fill(|column, site| random::spinor(1, column, lattice.index(site))).unwrap();
+    noise.randomise(1).unwrap();
     let norm = noise.norm_sqr().unwrap()[0];
-    for format in AnyFormat::BUILT_IN {
+    for format in check::MAIN_FORMATS.into_iter().chain([Half8.any()]) {
         let (x, mut y) = (noise.convert(format).unwrap(), noise.convert(format).unwrap());
         let (bytes, half) = ((x.shape().site_bytes() * lattice.volume()) as u64, [Complex64::from(0.5)]);
         group.throughput(Throughput::BytesDecimal(3 * bytes));

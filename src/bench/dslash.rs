@@ -12,6 +12,10 @@ use kernels::{
 };
 use std::fmt;
 
+/// Up to this size a case may run largely from a GPU's cache.
+const CACHED_BYTES: f64 = 64e6;
+/// Below this it takes no longer than its launch.
+const TINY_BYTES: f64 = 4e6;
 const SEED: u64 = 1;
 const ROUGHNESS: f64 = 2.0;
 const SAMPLED_SITES: usize = 64;
@@ -182,6 +186,10 @@ pub fn sweep_dslash(
         let fields = DslashFields::new(device, alike[0].lattice, alike[0].columns)?;
         for &case in alike {
             let mut dslash = fields.pack(case)?;
+            if device.is_gpu() && (TINY_BYTES..CACHED_BYTES).contains(&case.floor_bytes()) {
+                // Streamed links cannot displace what the set-up left in L2, so a large copy does it for them.
+                super::roofline(device)?;
+            }
             for &policies in policies {
                 let timing = with_policies(device, policies, || dslash.time())?;
                 let row = DslashRow { case, policies, timing, error: dslash.error()? };

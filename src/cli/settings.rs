@@ -19,7 +19,7 @@ pub struct SettingsOptions {
     #[arg(long, value_delimiter = ',')]
     restart: Vec<usize>,
 
-    /// The format of the Krylov vectors, such as short4 or half8+stochastic [default: half8 on a GPU, or short4 for cg; float4 on the CPU]
+    /// The format of the Krylov vectors, such as short4 or half8+stochastic [default: half8 on a GPU, float4 on the CPU]
     #[arg(long, value_delimiter = ',', value_name = "FORMAT")]
     inner: Vec<AnyFormat>,
 
@@ -27,7 +27,7 @@ pub struct SettingsOptions {
     #[arg(long, value_delimiter = ',', value_name = "FORMAT")]
     link_format: Vec<AnyFormat>,
 
-    /// The reals stored for an inner link [default: 12, if that holds them]
+    /// The reals stored for an inner link [default: 12, or 8 for a single column, if that holds them]
     #[arg(long, value_delimiter = ',', value_parser = options::compression())]
     links: Vec<Compression>,
 
@@ -47,7 +47,7 @@ pub struct SettingsOptions {
     #[arg(long, value_delimiter = ',')]
     delta: Vec<f64>,
 
-    /// The highest degree of the polynomial preconditioner, or 0 for none [default: 10 on a GPU, or 3 for cg; 0 on the CPU]
+    /// The highest degree of the polynomial preconditioner, or 0 for none [default: 8 on a GPU, or 4 for cg; 0 on the CPU]
     #[arg(long, value_delimiter = ',', value_name = "DEGREE")]
     polynomial: Vec<usize>,
 

@@ -7,9 +7,11 @@ use kernels::{
     krylov::{METHOD, RESCALE, RESIDUAL, SCALE, TARGET},
 };
 
-/// An update brings the residual's largest real to between this and twice this. That leaves fp16 room for the
-/// preconditioner's terms, and keeps the typical reals out of its subnormals, for a point source and for noise alike.
-const LARGEST: f64 = 4.0;
+/// An update brings the residual's largest real to between this and twice this. In fp16 that leaves room for a peak of
+/// the residual, the preconditioner and the sums of two hops, and keeps the typical reals out of the subnormals.
+const LARGEST: f64 = 0.5;
+/// What that is multiplied by after an overflow.
+const RETREAT: f64 = 1.0 / 16.0;
 /// The most applications of the operator between two updates.
 const LONGEST_RUN: usize = 500;
 /// A residual this far above the best has diverged.
@@ -58,6 +60,7 @@ pub struct Column {
     pub fresh: bool,
     /// The best solution is in the snapshot, and is not the latest.
     pub saved: bool,
+    largest: f64,
     peak: f64,
     /// The applications at the last update, and at the start of the stage.
     updated_at: usize,
@@ -79,6 +82,7 @@ impl Column {
             resting: false,
             fresh: true,
             saved: false,
+            largest: LARGEST,
             peak: norm,
             updated_at: 0,
             staged_at: 0,
@@ -108,7 +112,7 @@ impl Column {
         if std::mem::take(&mut self.fresh) {
             row[METHOD.0..].fill(0.0);
         }
-        let before = std::mem::replace(&mut self.scale, LARGEST * unit_scale(self.latest.largest));
+        let before = std::mem::replace(&mut self.scale, self.largest * unit_scale(self.latest.largest));
         row[SCALE.0] = self.scale;
         row[RESCALE.0] = self.scale / before;
         row[TARGET.0] = (self.aim.target * self.scale).powi(2);
@@ -162,6 +166,7 @@ impl Column {
             self.milestone = (residual, applications);
         }
         self.latest = size;
+        self.largest = if rejected == Some(Cause::Overflowed) { LARGEST * RETREAT } else { LARGEST };
         if !self.saved || residual < self.best() {
             (self.report.true_residual, self.saved) = (residual, false);
         }

@@ -7,8 +7,8 @@ use super::{
     problem::{Inner, Problem},
 };
 use crate::{
-    Dagger, Double2, Error, EvenOdd, Field, FormatChoice, Result, Scratch, Sites, SpinorField, Vector, Wilson,
-    WilsonParameters, blas::Blas, wilson::Terms,
+    AnyFormat, Compression, Dagger, Double2, Error, EvenOdd, Field, FormatChoice, Result, Scratch, Sites, SpinorField,
+    Vector, Wilson, WilsonParameters, blas::Blas, wilson::Terms,
 };
 use kernels::site_term::Placement;
 
@@ -17,12 +17,21 @@ const SLOPPY_LINKS: f64 = 5e-4;
 /// The operator that defines the residual may use links this far from those given.
 const PRECISE_LINKS: f64 = 1e-13;
 
+/// From this many sites on, a GPU's links do not fit in its cache.
+const LARGE_VOLUME: usize = 1 << 19;
+
+fn sloppy_limit(format: AnyFormat) -> f64 {
+    SLOPPY_LINKS.max(32.0 * format.links().epsilon())
+}
+
 /// A [`Wilson`] operator in two precisions.
 pub struct Dirac {
     /// Defines the true residual. Its scratch fields are all the f64 workspace there is: three parities.
     precise: EvenOdd,
     /// Drives the iterations.
     sloppy: EvenOdd,
+    /// The sloppy operator as it was first packed, if its compression is ours to choose.
+    for_batches: Option<Wilson>,
     /// On the even sites, and on the odd ones.
     residual: Option<[Vector; 2]>,
 }
@@ -31,22 +40,23 @@ impl Dirac {
     /// Packs the links and the clover term for both precisions, compressed where they can be.
     pub(super) fn new(dirac: &Wilson, settings: &Settings) -> Result<Self> {
         let (links, format) = (dirac.links(), settings.links.unwrap_or(settings.inner));
-        let limit = SLOPPY_LINKS.max(32.0 * format.links().epsilon());
+        let limit = sloppy_limit(format);
         let pack = || {
-            let precise = dirac.precise_on(links.smallest_within(Double2.any(), PRECISE_LINKS)?)?;
+            let precise = dirac.with_precise_clover()?.on(links.smallest_within(Double2.any(), PRECISE_LINKS)?);
             let sloppy = match settings.compression {
                 Some(compression) => links.convert_within(format, compression, limit)?,
                 None if format == Double2.any() => precise.links().clone(),
                 None => links.smallest_within(format, limit)?,
             };
-            let sloppy = precise.sloppy_on(sloppy, settings.clover.unwrap_or(settings.inner))?;
-            Ok(Self { precise: precise.even_odd(), sloppy: sloppy.even_odd(), residual: None })
+            let sloppy = precise.with_sloppy_clover(settings.clover.unwrap_or(settings.inner))?.on(sloppy);
+            let for_batches = settings.compression.is_none().then(|| sloppy.clone());
+            Ok(Self { precise: precise.even_odd(), for_batches, sloppy: sloppy.even_odd(), residual: None })
         };
         links.device().compile_ahead(|| pack().map(drop))?;
         let dirac = pack()?;
         // A format that the caller chose is not exchanged for another.
         if settings.links.is_some() && dirac.sloppy.wilson.links().format() != format.links() {
-            links.convert_within(format, crate::Rows18, limit)?;
+            links.convert_within(format, Compression::Rows18, limit)?;
         }
         Ok(dirac)
     }
@@ -142,6 +152,23 @@ impl Problem for Dirac {
         add(&correction, 1.0)?;
         add(&odd, kappa)?;
         [correction, odd].into_iter().for_each(|half| self.precise.scratch.give(half));
+        Ok(())
+    }
+
+    /// A single column has no others to share its links with, and gains more from 8 reals than expanding them costs.
+    fn expect(&mut self, columns: usize) -> Result<()> {
+        let (Some(sloppy), links) = (&self.for_batches, self.precise.wilson.links()) else { return Ok(()) };
+        let (format, mut sloppy) = (sloppy.links().spinor_format(), sloppy.clone());
+        if columns == 1 && links.device().is_gpu() && links.lattice().volume() >= LARGE_VOLUME {
+            let pack = || links.convert_within(format, Compression::Rows8, sloppy_limit(format));
+            links.device().compile_ahead(|| pack().map(drop))?;
+            match pack() {
+                Ok(links) => sloppy = sloppy.on(links),
+                Err(Error::LinksDoNotFit { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.sloppy = sloppy.even_odd();
         Ok(())
     }
 

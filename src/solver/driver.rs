@@ -67,6 +67,9 @@ impl Driver {
             None => Workspace { sources, batch: batch_size(problem, b, settings)?, krylov: None },
         };
 
+        if work.krylov.is_none() {
+            problem.expect(work.batch)?;
+        }
         let (batch, krylov) = (work.batch, &mut work.krylov);
         let mut pass = Batch { problem, krylov, preconditioner, settings, tolerance: *tolerance };
         let goals = if batch == b.columns() {

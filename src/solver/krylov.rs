@@ -32,8 +32,8 @@ pub struct Krylov {
     stages: Vec<Stage>,
     /// Of the stage that was used last.
     vectors: Option<Vectors>,
-    /// The best solutions of the columns whose latest are worse. Most solves never need it.
-    snapshot: Option<SpinorField>,
+    /// A column's best solution, while its latest is worse. Few ever need one.
+    snapshots: Vec<Option<SpinorField>>,
     scratch: Scratch,
     scalars: Scalars,
     blas: Blas,
@@ -49,7 +49,7 @@ struct Vectors {
 struct Run<'a, 's> {
     system: System<'s>,
     vectors: &'a mut Vectors,
-    snapshot: &'a mut Option<SpinorField>,
+    snapshots: &'a mut [Option<SpinorField>],
     scratch: &'a mut Scratch,
     scalars: &'a Scalars,
     blas: &'a mut Blas,
@@ -62,7 +62,7 @@ type Precondition<'a> = Option<&'a mut (dyn Preconditioner + Send + 'static)>;
 /// The most that a stage takes at a site, for sources of this shape.
 pub fn stage_bytes(sources: Shape, stage: Stage) -> usize {
     let bytes = |format| Shape { format, ..sources }.site_bytes();
-    // The operator has up to three scratch fields, and the snapshot is in f64.
+    // The operator has up to three scratch fields, and the snapshots are in f64.
     let inner = (methods::inner_vectors(stage.method) + 3) * bytes(stage.inner);
     inner + bytes(stage.accumulator) + bytes(stage.residual()) + bytes(Double2.any())
 }
@@ -80,7 +80,7 @@ impl Krylov {
             settings,
             stages: settings.stages(preconditioned),
             vectors: None,
-            snapshot: None,
+            snapshots: (0..b.columns()).map(|_| None).collect(),
             scratch: Scratch::default(),
             scalars,
             blas,
@@ -88,12 +88,12 @@ impl Krylov {
     }
 
     fn begin<'a, 's>(&'a mut self, system: System<'s>, stage: usize, columns: Vec<Column>) -> Result<Run<'a, 's>> {
-        let Self { stages, vectors, snapshot, scratch, scalars, blas, .. } = self;
+        let Self { stages, vectors, snapshots, scratch, scalars, blas, .. } = self;
         let kept = vectors.take().filter(|kept| kept.stage == stages[stage]);
         let vectors = vectors.insert(kept.map_or_else(|| Vectors::new(system.b, stages[stage]), Ok)?);
         vectors.recurrence.begin()?;
         let table = vec![0.0; system.b.columns() * SLOTS];
-        Ok(Run { system, vectors, snapshot, scratch, scalars, blas, columns, table })
+        Ok(Run { system, vectors, snapshots, scratch, scalars, blas, columns, table })
     }
 
     /// Asks for each kernel of the first stage, for [`Device::compile_ahead`](crate::Device::compile_ahead).
@@ -302,19 +302,21 @@ impl Run<'_, '_> {
     }
 
     fn save(&mut self, chosen: &[bool]) -> Result<()> {
-        if !chosen.contains(&true) {
-            return Ok(());
+        let x = &*self.system.x;
+        for column in (0..chosen.len()).filter(|&column| chosen[column]) {
+            let room = || SpinorField::with_shape(x, x.sites(), Shape { columns: 1, ..x.shape() });
+            let snapshot = self.snapshots[column].take().map_or_else(room, Ok)?;
+            self.snapshots[column].insert(snapshot).as_output().copy_columns(0, x, column..column + 1)?;
+            self.columns[column].saved = true;
         }
-        let snapshot = self.snapshot.take().map_or_else(|| self.system.x.zeros_like(Double2), Ok)?;
-        self.columns.iter_mut().zip(chosen).for_each(|(column, chosen)| column.saved |= chosen);
-        self.blas.select(chosen.iter().copied())?;
-        self.blas.copy(self.system.x, self.snapshot.insert(snapshot).as_output())
+        Ok(())
     }
 
     fn restore(&mut self, chosen: &[bool]) -> Result<()> {
-        let Some(snapshot) = self.snapshot.as_ref().filter(|_| chosen.contains(&true)) else { return Ok(()) };
-        self.columns.iter_mut().zip(chosen).for_each(|(column, chosen)| column.saved &= !chosen);
-        self.blas.select(chosen.iter().copied())?;
-        self.blas.copy(snapshot, self.system.x.as_output())
+        for (column, snapshot) in self.snapshots.iter().enumerate().filter(|&(column, _)| chosen[column]) {
+            snapshot.as_ref().map_or(Ok(()), |best| self.system.x.as_output().copy_columns(column, best, 0..1))?;
+            self.columns[column].saved = false;
+        }
+        Ok(())
     }
 }

@@ -72,8 +72,7 @@ fn steepest(gram: &DMatrix<f64>) -> Option<(Vec<f64>, f64)> {
     let least_sqr = flat.sum().recip();
     let best = flat * least_sqr;
     let steeper = &sloped - &best * sloped.sum();
-    let slack: f64 = std::env::var("QS_GAMMA").map_or(SLACK, |v| v.parse().unwrap()); // KNOB
-    let step = ((slack * slack - 1.0) * least_sqr / steeper.dot(&(gram * &steeper))).sqrt();
+    let step = ((SLACK * SLACK - 1.0) * least_sqr / steeper.dot(&(gram * &steeper))).sqrt();
     let weights = best + steeper * step;
     let coefficients: Vec<f64> = (1..size).map(|terms| 1.0 - weights.rows(0, terms).sum()).collect();
     coefficients.iter().all(|c| c.is_finite()).then(|| (coefficients, (least_sqr / gram[(0, 0)]).sqrt()))

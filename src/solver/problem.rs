@@ -31,6 +31,11 @@ pub trait Problem {
 
     /// Frees its workspace.
     fn release(&mut self);
+
+    /// Makes ready for batches of a size.
+    fn expect(&mut self, _columns: usize) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Any [`LinearOperator`], solved as it is.

@@ -75,7 +75,8 @@ pub struct Settings {
     pub inner: AnyFormat,
     /// The format of the links that act on them. By default it is `inner`, or wider if that cannot hold the links.
     pub links: Option<AnyFormat>,
-    /// The compression of those links. By default it is 12 reals, or 18 for links that are not in SU(3).
+    /// The compression of those links. By default it is 12 reals; 8 for one column of a large lattice on a GPU, where
+    /// links are most of the traffic; and 18 for links that are not in SU(3).
     pub compression: Option<Compression>,
     /// The format of the clover term that acts on them. By default it is `inner`.
     pub clover: Option<AnyFormat>,
@@ -163,14 +164,12 @@ impl Settings {
         // A polynomial trades passes over vectors for applications of the operator, which a CPU is too slow at.
         let polynomial = match method {
             _ if !device.is_gpu() => 0,
-            Method::Bicgstab | Method::Gcr(_) => 10,
-            Method::NormalCg => 3,
+            Method::Bicgstab | Method::Gcr(_) => 8,
+            // Without one, the normal equations take twice the iterations in fp16.
+            Method::NormalCg => 4,
             Method::Cg => 0,
         };
-        let defaults = Self::for_device(device);
-        // The normal equations square the condition number, and in fp16 take twice the iterations.
-        let inner = if device.is_gpu() && method == Method::NormalCg { Short4.any() } else { defaults.inner };
-        Self { method, inner, polynomial, ..defaults }
+        Self { method, polynomial, ..Self::for_device(device) }
     }
 
     /// Fails on a value that is out of range.

@@ -184,17 +184,21 @@ impl Wilson {
         EvenOdd { wilson: self.clone(), scratch: Scratch::default() }
     }
 
-    /// The same operator on other links, with its clover term in f64.
-    pub(crate) fn precise_on(&self, links: GaugeField<AnyFormat, Compression>) -> Result<Self> {
-        let rounded = self.clover.as_ref().is_some_and(|clover| clover.inverse.format() != Double2.any());
-        let clover = if rounded { Some(Clover::new(self)?) } else { self.clover.clone() };
-        Ok(Self { links, parameters: self.parameters, clover })
+    /// The same operator on another copy of its links.
+    pub(crate) fn on(self, links: GaugeField<AnyFormat, Compression>) -> Self {
+        Self { links, ..self }
     }
 
-    /// The same operator on other links, with what its even-odd form needs of the clover term in `format`.
-    pub(crate) fn sloppy_on(&self, links: GaugeField<AnyFormat, Compression>, format: AnyFormat) -> Result<Self> {
+    /// The same operator with its clover term in f64.
+    pub(crate) fn with_precise_clover(&self) -> Result<Self> {
+        let rounded = self.clover.as_ref().is_some_and(|clover| clover.inverse.format() != Double2.any());
+        Ok(if rounded { Self { clover: Some(Clover::new(self)?), ..self.clone() } } else { self.clone() })
+    }
+
+    /// The same operator, with what its even-odd form needs of the clover term in `format`.
+    pub(crate) fn with_sloppy_clover(&self, format: AnyFormat) -> Result<Self> {
         let clover = self.clover.as_ref().map(|clover| clover.convert(format, self.parameters.is_twisted()));
-        Ok(Self { links, parameters: self.parameters, clover: clover.transpose()? })
+        Ok(Self { clover: clover.transpose()?, ..self.clone() })
     }
 
     pub(crate) fn apply_where(&self, out: &mut Field, psi: &Field, dagger: Dagger, active: Active) -> Result<()> {

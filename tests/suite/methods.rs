@@ -71,7 +71,7 @@ fn a_low_precision_that_fails_is_left_behind(device: &Device) {
     let dirac = Wilson::new(&GaugeField::upload(device, &links).unwrap(), mass).time_boundary(Boundary::Periodic);
     let (problem, b) = (Problem { lattice, links, dirac: dirac.build().unwrap() }, noise(lattice, 1));
     let beyond_critical = Problem::new(device, Mass::Kappa(0.25));
-    for polynomial in [0, 10] {
+    for polynomial in [0, 8] {
         let solver = |problem: &Problem, escalate| {
             solver(problem, |s| (s.inner, s.polynomial, s.escalate) = (Half8.any(), polynomial, escalate))
         };

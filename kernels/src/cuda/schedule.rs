@@ -95,7 +95,10 @@ impl Schedule {
         let looping = Self { tile: [1, 2, 1, 2], passes: [1, if has_clover || fits_cache { 1 } else { 3 }], ..batch };
         let single = Self { tile: [2, 1, 1, 1], slab: slab(0.7), ..elementwise };
         match signature.columns() * signature.layers() {
-            1 if fits_cache => Self { tile: [1, 4, 2, 1], overlap: !doubles, ..elementwise },
+            // In cache a kernel is about one thread block for each multiprocessor. Launched early, two can land on one
+            // and take twice as long, unless only one fits there or they are tiny.
+            1 if fits_cache && plain => Self { tile: [1, 4, 2, 1], registers: 255, overlap: !doubles, ..elementwise },
+            1 if fits_cache => Self { tile: [1; 4], ..elementwise },
             1 if doubles => single,
             1 if plain => Self { registers: 168, ..single },
             1 => Self { registers: if has_site_term { 128 } else { 96 }, ..single },
