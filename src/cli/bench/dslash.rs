@@ -1,6 +1,6 @@
 //! `quarkstream bench dslash`.
 
-use super::FileOptions;
+use super::ResultOptions;
 use crate::{
     failure::Failure,
     options::{self, Action, DeviceChoice, OrAll},
@@ -63,7 +63,7 @@ pub struct Sweep {
     tune: bool,
 
     #[command(flatten)]
-    files: FileOptions,
+    files: ResultOptions,
 }
 
 impl Sweep {

@@ -1,6 +1,6 @@
 //! `quarkstream bench memory`.
 
-use super::FileOptions;
+use super::ResultOptions;
 use crate::{
     failure::Failure,
     options::{self, DeviceChoice, OrAll},
@@ -39,7 +39,7 @@ pub struct Sweep {
     mebibytes: Option<u32>,
 
     #[command(flatten)]
-    files: FileOptions,
+    files: ResultOptions,
 }
 
 impl Sweep {

@@ -28,7 +28,7 @@ impl Bench {
 }
 
 #[derive(clap::Args)]
-struct FileOptions {
+struct ResultOptions {
     /// Write the rows to a CSV file too
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
@@ -38,7 +38,7 @@ struct FileOptions {
     svg: Option<PathBuf>,
 }
 
-impl FileOptions {
+impl ResultOptions {
     /// To be called before the long work.
     fn check(&self) -> Result<Files, Failure> {
         Files::check(self.csv.as_deref(), self.svg.as_deref())

@@ -1,6 +1,6 @@
 //! `quarkstream bench solve`.
 
-use super::FileOptions;
+use super::ResultOptions;
 use crate::{
     failure::Failure,
     options::DeviceChoice,
@@ -23,7 +23,7 @@ pub struct Sweep {
     problem: ProblemOptions,
 
     #[command(flatten)]
-    files: FileOptions,
+    files: ResultOptions,
 
     #[command(flatten)]
     settings: SettingsOptions,
