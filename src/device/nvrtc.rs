@@ -29,7 +29,7 @@ pub struct Nvrtc {
     destroy: unsafe extern "C" fn(*mut Program) -> c_int,
     log: (GetSize, GetBytes),
     cubin: (GetSize, GetBytes),
-    _libraries: (Library, Option<Library>),
+    _library: Library,
 }
 
 /// Machine code for one architecture.
@@ -78,6 +78,9 @@ impl Nvrtc {
         // SAFETY: opening NVRTC runs only its own initialisers. Each type is that of the function in `nvrtc.h`, each
         // call gets room for what it writes, and the pointers are kept no longer than the library.
         unsafe {
+            // Opened by path, NVRTC 13.0 does not look beside itself for this. It comes first and is never closed, since
+            // another thread may find NVRTC by its name alone as soon as it is open.
+            std::mem::forget(Library::new(path.with_file_name("libnvrtc-builtins.so.13.0")).ok());
             let library = Library::new(path)?;
             let (mut major, mut minor, mut count) = (0, 0, 0);
             library.get::<unsafe extern "C" fn(*mut c_int, *mut c_int) -> c_int>("nvrtcVersion")?(
@@ -87,8 +90,6 @@ impl Nvrtc {
             library.get::<Fill>("nvrtcGetNumSupportedArchs")?(&mut count);
             let mut architectures = vec![0; count as usize];
             library.get::<Fill>("nvrtcGetSupportedArchs")?(architectures.as_mut_ptr());
-            // Opened by path, NVRTC 13.0 does not look beside itself for this.
-            let builtins = Library::new(path.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}"))).ok();
             Ok(Self {
                 version: (major as u32, minor as u32),
                 architectures,
@@ -97,7 +98,7 @@ impl Nvrtc {
                 destroy: *library.get("nvrtcDestroyProgram")?,
                 log: (*library.get("nvrtcGetProgramLogSize")?, *library.get("nvrtcGetProgramLog")?),
                 cubin: (*library.get("nvrtcGetCUBINSize")?, *library.get("nvrtcGetCUBIN")?),
-                _libraries: (library, builtins),
+                _library: library,
             })
         }
     }

@@ -112,6 +112,17 @@ fn a_card_that_nvrtc_does_not_know_is_refused_with_a_remedy() {
     assert_refused(Nvrtc::find(13, 30), "cannot compile for sm_30. Run `pip install");
 }
 
+#[test]
+#[ignore = "needs NVRTC 13"]
+fn threads_may_open_and_close_nvrtc_at_once() {
+    let source = r#"extern "C" __global__ void nothing() {}"#;
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| (0..5).for_each(|_| assert!(Nvrtc::find(13, 90).unwrap().compile(source, 90).is_ok())));
+        }
+    });
+}
+
 /// A field in the GPU's layout, in host memory.
 struct Packed(Packing, [Vec<u128>; 2]);
 
