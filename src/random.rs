@@ -35,7 +35,7 @@ pub fn link(seed: u64, roughness: f64, site: usize, axis: usize) -> Link {
     [a, b, from_fn(|i| (a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3]).conj())]
 }
 
-/// A field of such links. A roughness of 0 gives unit links and 0.4 a plaquette near 0.57; it is no thermal ensemble.
+/// A field of such links. A roughness of 0 gives unit links and 0.4 a plaquette near 0.56; it is no thermal ensemble.
 pub fn gauge(lattice: Lattice, roughness: f64, seed: u64) -> Result<HostGauge> {
     Error::require((0.0..=1e6).contains(&roughness), "the roughness", roughness, "from 0 to 1e6")?;
     Ok(HostGauge::from_fn(lattice.dims(), |site, axis| link(seed, roughness, lattice.index(site), axis))?)

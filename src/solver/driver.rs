@@ -92,16 +92,24 @@ impl Driver {
 
 /// The columns to solve together: all of them if they fit, and otherwise equal parts that do.
 fn batch_size(problem: &dyn Problem, b: &SpinorField, settings: &Settings) -> Result<usize> {
-    let (kind, free) = (b.shape().kind, b.device().free_bytes()?);
+    let kind = b.shape().kind;
     let workspace = column_bytes(b.lattice(), kind, settings, problem.parities(b));
-    let wanted = settings.batch.map_or(b.columns(), |batch| batch.min(b.columns()));
-    if wanted == b.columns() && workspace.saturating_mul(wanted) <= free {
-        return Ok(wanted);
-    }
     // A part has its own copies of the source, the guess and the solution.
     let with_copies = workspace + 3 * b.sites().parities().len() * parity_bytes(b.lattice(), kind);
-    b.device().require_memory(with_copies)?;
-    Ok(b.columns().div_ceil(b.columns().div_ceil((free / with_copies).clamp(1, wanted))))
+    let most = settings.batch.unwrap_or(usize::MAX);
+    match fit(b.columns(), most, b.device().free_bytes()?, [workspace, with_copies]) {
+        Some(batch) => Ok(batch),
+        None => b.device().require_memory(with_copies).map(|()| 1),
+    }
+}
+
+/// Given the bytes that a column takes in a whole batch, and in a part.
+fn fit(columns: usize, most: usize, free: usize, [in_whole, in_part]: [usize; 2]) -> Option<usize> {
+    if columns <= most.min(free / in_whole) {
+        return Some(columns);
+    }
+    let largest = most.min(free / in_part);
+    (largest > 0).then(|| columns.div_ceil(columns.div_ceil(largest)))
 }
 
 struct Batch<'a> {
@@ -227,4 +235,11 @@ impl Batch<'_> {
         }
         Ok(goals)
     }
+}
+
+#[test]
+fn a_batch_is_split_into_equal_parts_that_fit() {
+    let sizes = [120, 119, 75, 29, 14].map(|free| fit(12, usize::MAX, free, [10, 15]));
+    assert_eq!(sizes, [Some(12), Some(6), Some(4), Some(1), None]);
+    assert_eq!(fit(12, 5, 1000, [10, 15]), Some(4));
 }

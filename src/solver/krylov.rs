@@ -105,7 +105,7 @@ impl Krylov {
         run.iterate(true, preconditioner)?;
         // With no results to go by, a promising column would not seem so, and would be given a snapshot.
         run.columns.iter_mut().for_each(|column| column.saved = true);
-        run.update(&vec![true; aims.len()], Patience::LONG)
+        run.update(&vec![true; aims.len()], Patience::new(run.vectors.stage.method, false))
     }
 
     /// Solves from zero until each column meets its aim or fails, and leaves the best x found.
@@ -185,7 +185,7 @@ impl Run<'_, '_> {
         can_escalate: bool,
         log: &mut Log,
     ) -> Result<()> {
-        let (delta, patience) = (settings.delta, if can_escalate { Patience::SHORT } else { Patience::LONG });
+        let (delta, patience) = (settings.delta, Patience::new(self.vectors.stage.method, can_escalate));
         self.resume(self.flags(Column::running))?;
         while self.columns.iter().any(Column::running) {
             let iterating = self.flags(Column::iterating);

@@ -10,6 +10,7 @@ use quarkstream::{
 on_both_devices!(
     every_kernel_agrees_with_the_reference,
     awkward_extents_work_on_every_axis,
+    compression_keeps_signs_and_anisotropy,
     batches_match_single_columns,
     fp16_batches_of_any_size_agree_with_the_reference,
 );
@@ -35,6 +36,17 @@ fn awkward_extents_work_on_every_axis(device: &Device) {
     for extents in rotations.chain([[2; 4], [6; 4], [4, 4, 4, 6], [4, 8, 6, 4], [4; 4]]) {
         assert_all_pass(device, lattice(extents), &cases);
     }
+}
+
+fn compression_keeps_signs_and_anisotropy(device: &Device) {
+    let case = |compression, boundary| {
+        let mut parameters = WilsonParameters::new(Mass::Bare(0.1));
+        (parameters.boundaries, parameters.spatial_hop) = ([boundary; 4], 0.4);
+        Case { subject: Subject::Dirac(compression, parameters), format: Double2.any() }
+    };
+    let boundaries = [Boundary::Periodic, Boundary::Antiperiodic, Boundary::Twisted(0.6)];
+    let cases = Compression::ALL.map(|compression| boundaries.map(|boundary| case(compression, boundary)));
+    assert_all_pass(device, lattice([2, 4, 6, 4]), cases.as_flattened());
 }
 
 fn batches_match_single_columns(device: &Device) {
