@@ -20,9 +20,8 @@ const DIVERGED: f64 = 1e8;
 /// How long a column may go without progress.
 #[derive(Clone, Copy)]
 pub struct Patience {
-    /// For the residual to fall by `fall`; or as many applications as the stage took before, if those are more.
+    /// For the residual to halve; or as many applications as the stage took before, if those are more.
     applications: usize,
-    fall: f64,
     /// Updates in a row that find the iterated residual false, and the true one not below `gain` times the best.
     false_starts: usize,
     gain: f64,
@@ -32,9 +31,9 @@ impl Patience {
     /// It is shorter while there is a stage to move to. CG gets through its plateaus in the end, so it is given time.
     pub fn new(method: Method, can_escalate: bool) -> Self {
         let hopeful = !can_escalate || matches!(method, Method::Cg | Method::NormalCg);
-        let (applications, fall) = if hopeful { (3000, 0.75) } else { (1200, 0.5) };
+        let applications = if hopeful { 5000 } else { 1200 };
         let (false_starts, gain) = if can_escalate { (2, 0.5) } else { (4, 0.9) };
-        Self { applications, fall, false_starts, gain }
+        Self { applications, false_starts, gain }
     }
 }
 
@@ -69,7 +68,7 @@ pub struct Column {
     /// The applications at the last update, and at the start of the stage.
     updated_at: usize,
     staged_at: usize,
-    /// The residual and the applications at the last real progress.
+    /// The residual and the applications when it was last halved.
     milestone: (f64, usize),
     false_starts: usize,
 }
@@ -166,7 +165,7 @@ impl Column {
         self.fresh = rejected.is_some() || residual > 2.0 * self.iterated;
         let progress = rejected.is_none() && residual < if self.fresh { patience.gain } else { 0.9 } * self.best();
         self.false_starts = if progress { 0 } else { self.false_starts + usize::from(self.fresh) };
-        if residual < patience.fall * self.milestone.0 {
+        if residual < 0.5 * self.milestone.0 {
             self.milestone = (residual, applications);
         }
         self.latest = size;
