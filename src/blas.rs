@@ -121,6 +121,6 @@ impl Blas {
     }
 
     pub fn largest(&self, x: &Field) -> Result<Vec<f64>> {
-        self.measure(Measure::Largest(FIRST), &[x], |row| row[0])
+        Ok(self.sizes(x)?.into_iter().map(|size| size.largest).collect())
     }
 }

@@ -43,19 +43,18 @@ impl Operator {
 
     /// Light enough that the hops count in the result, and so in its error.
     fn parameters(self) -> WilsonParameters {
-        let (Self::EvenOdd { clover, twisted }, plain) = (self, WilsonParameters::new(Mass::Bare(0.0))) else {
-            return WilsonParameters::new(Mass::Bare(0.0));
-        };
+        let plain = WilsonParameters::new(Mass::Bare(0.0));
+        let Self::EvenOdd { clover, twisted } = self else { return plain };
         WilsonParameters { csw: f64::from(clover), mu: f64::from(twisted), ..plain }
     }
 }
 
 impl fmt::Display for Operator {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self::EvenOdd { clover, twisted } = *self else { return f.write_str("Wilson hop") };
-        let action =
-            [["Wilson", "twisted-mass"], ["clover", "twisted-clover"]][usize::from(clover)][usize::from(twisted)];
-        write!(f, "even-odd {action} operator")
+        match self {
+            Self::Hop => f.write_str("Wilson hop"),
+            Self::EvenOdd { .. } => write!(f, "even-odd {} operator", self.parameters().action()),
+        }
     }
 }
 

@@ -243,8 +243,7 @@ impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Dirac(compression, parameters) => {
-                let action = [["Wilson", "twisted mass"], ["clover", "twisted clover"]];
-                let action = action[usize::from(parameters.has_clover())][usize::from(parameters.is_twisted())];
+                let action = parameters.action();
                 let doublet = if parameters.epsilon.is_some() { " doublet" } else { "" };
                 let anisotropic = if parameters.spatial_hop == 1.0 { "" } else { ", anisotropic" };
                 let boundary = match parameters.boundaries {

@@ -1,12 +1,11 @@
 //! Files that a command writes after its work.
 
 use crate::{failure::Failure, output::Output, plot::Plot, sheet::Sheet};
+use quarkstream::files::StagedFile;
 use std::{
-    fs,
-    io::{self, Write},
+    fs, io,
     path::{self, Path, PathBuf},
 };
-use tempfile::NamedTempFile;
 
 /// A path that could be written when it was checked. The file appears whole or not at all.
 #[derive(PartialEq)]
@@ -15,37 +14,21 @@ pub struct Destination(PathBuf);
 impl Destination {
     /// Checks the path and leaves no trace, so that long work is not done in vain.
     pub fn check(path: &Path) -> Result<Self, Failure> {
-        let checked = || {
-            // Renaming would replace a symbolic link, and not the file that it points to.
-            let target = Self(fs::canonicalize(path).or_else(|_| path::absolute(path))?);
-            let existing = fs::metadata(path).ok();
-            if path.to_string_lossy().ends_with(path::is_separator)
-                || existing.as_ref().is_some_and(|file| !file.is_file())
-            {
-                return Err(io::Error::other("it is not a regular file"));
-            }
-            if existing.is_some_and(|file| file.permissions().readonly()) {
-                return Err(io::Error::other("it is read-only"));
-            }
-            target.temporary().map(|_| target)
-        };
-        checked().map_err(|error| unwritable(path, error))
+        if fs::metadata(path).is_ok_and(|file| file.permissions().readonly()) {
+            return Err(unwritable(path, io::Error::other("it is read-only")));
+        }
+        // Resolved, so that two names of one file compare equal.
+        let resolved = StagedFile::create(path).and_then(|_| fs::canonicalize(path).or_else(|_| path::absolute(path)));
+        resolved.map(Self).map_err(|error| unwritable(path, error))
     }
 
     pub fn write(&self, contents: io::Result<impl AsRef<[u8]>>) -> Result<(), Failure> {
         let written = || {
-            let mut file = self.temporary()?;
-            file.write_all(contents?.as_ref())?;
-            file.as_file().sync_all()?;
-            file.persist(&self.0)?;
-            Ok(())
+            let file = StagedFile::create(&self.0)?;
+            file.write_at(0, contents?.as_ref())?;
+            file.commit()
         };
         written().map_err(|error| unwritable(&self.0, error))
-    }
-
-    fn temporary(&self) -> io::Result<NamedTempFile> {
-        // Created as any file is, since tempfile's own are for their owner only.
-        tempfile::Builder::new().make_in(self.0.parent().unwrap_or(&self.0), |path| fs::File::create_new(path))
     }
 }
 

@@ -10,7 +10,7 @@ use quarkstream::{
     heatbath::{Heatbath, Start},
 };
 use serde_json::json;
-use std::{path::PathBuf, time::Instant};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
@@ -55,14 +55,14 @@ impl Generate {
         // Made and dropped, so that a bad path is refused now and an interrupted run leaves nothing behind.
         drop(GaugeWriter::create(&path, format)?);
         let (device, start) = (device.open()?, if cold { Start::Cold } else { Start::Hot });
-        let (bar, clock) = (output::bar(sweeps as usize, "sweeping"), Instant::now());
+        let (bar, clock) = (output::bar(sweeps as usize, "sweeping"), device.stopwatch());
         let mut chain = Heatbath::new(&device, dims, beta, seed, start)?.overrelaxation(overrelaxation);
         for _ in 0..sweeps {
             chain.sweep()?;
             device.synchronize()?;
             bar.inc(1);
         }
-        let seconds = clock.elapsed().saturating_sub(device.compile_time()).as_secs_f64();
+        let seconds = clock().as_secs_f64();
 
         bar.set_message("writing");
         let links = chain.field()?.download()?;

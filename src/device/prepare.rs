@@ -47,6 +47,12 @@ impl Device {
         lock(&self.0.kernels).compile_time
     }
 
+    /// Starts a clock, which tells the time since then less the time spent compiling.
+    pub fn stopwatch(&self) -> impl Fn() -> Duration + use<> {
+        let (device, start, compiled_before) = (self.clone(), Instant::now(), self.compile_time());
+        move || start.elapsed().saturating_sub(device.compile_time() - compiled_before)
+    }
+
     /// Makes a GPU run every kernel with one schedule, or with `None` choose its own. No result changes.
     pub fn set_schedule(&self, schedule: Option<Schedule>) {
         self.choose(|choices| choices.schedule = schedule);

@@ -2,7 +2,6 @@
 
 use super::{ColumnReport, Method, Report, Settings, Solver, Tolerance, accuracy::source_scale};
 use crate::{Dagger, Double2, Error, LinearOperator, Result, Shifted, SpinorField, blas::Blas};
-use std::time::Instant;
 
 /// The iterations without a new lowest residual after which the shared recurrence is given up.
 const PATIENCE: usize = 3000;
@@ -29,12 +28,12 @@ pub fn multi_shift(
     shifts.iter().try_for_each(|&shift| Error::require(shift.is_finite(), "a shift", shift, "finite"))?;
     let Some(lowest) = shifts.iter().copied().reduce(f64::min) else { return Ok(Vec::new()) };
 
-    let (start, compiled_before) = (Instant::now(), b.device().compile_time());
+    let clock = b.device().stopwatch();
     let above: Vec<f64> = shifts.iter().map(|shift| shift - lowest).collect();
     let target = (0.5 * tolerance.value()).max(FLOOR);
     let guesses = recurrence(&mut Shifted(&mut operator, lowest), b, &above, target, settings.max_iterations)?;
     b.device().synchronize()?;
-    let time = start.elapsed().saturating_sub(b.device().compile_time() - compiled_before);
+    let time = clock();
 
     let finish = |(&shift, Shift { x, columns, .. }): (&f64, Shift)| {
         let spent = columns.iter().map(|column| column.iterations).max().unwrap_or(0);

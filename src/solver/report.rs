@@ -2,10 +2,7 @@
 
 use super::{Method, Stage, Tolerance};
 use crate::{Device, SpinorField};
-use std::{
-    fmt,
-    time::{Duration, Instant},
-};
+use std::{fmt, time::Duration};
 
 /// How a solve went.
 #[derive(Clone, Debug)]
@@ -148,8 +145,7 @@ impl fmt::Display for Failure {
 
 /// Collects a solve's trace and escalations.
 pub struct Log<'a> {
-    device: Device,
-    start: (Instant, Duration),
+    clock: Box<dyn Fn() -> Duration>,
     on_progress: &'a mut dyn FnMut(&TraceRow),
     /// The index of the stage in use.
     pub stage: usize,
@@ -161,10 +157,8 @@ pub struct Log<'a> {
 
 impl<'a> Log<'a> {
     pub fn start(device: &Device, on_progress: &'a mut dyn FnMut(&TraceRow)) -> Self {
-        let (device, start) = (device.clone(), (Instant::now(), device.compile_time()));
         Self {
-            device,
-            start,
+            clock: Box::new(device.stopwatch()),
             on_progress,
             stage: 0,
             first_column: 0,
@@ -172,10 +166,6 @@ impl<'a> Log<'a> {
             escalations: Vec::new(),
             trace: Vec::new(),
         }
-    }
-
-    fn time(&self) -> Duration {
-        self.start.0.elapsed().saturating_sub(self.device.compile_time() - self.start.1)
     }
 
     /// The iterations and applications of the present batch.
@@ -196,7 +186,7 @@ impl<'a> Log<'a> {
             iterated_residual: iterated,
             true_residual: recomputed,
             bytes: self.bytes,
-            time: self.time(),
+            time: (self.clock)(),
         };
         (self.on_progress)(&row);
         self.trace.push(row);
@@ -208,7 +198,7 @@ impl<'a> Log<'a> {
             iterations: most(|column| column.iterations),
             applications: most(|column| column.applications),
             true_residual: worst(columns.iter().map(|column| column.true_residual)),
-            time: self.time(),
+            time: (self.clock)(),
             batch,
             columns,
             escalations: self.escalations,

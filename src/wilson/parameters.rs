@@ -120,6 +120,12 @@ impl WilsonParameters {
         self.mu != 0.0 || self.epsilon.is_some()
     }
 
+    /// The name of the quark action.
+    pub fn action(&self) -> &'static str {
+        let names = [["Wilson", "twisted-mass"], ["clover", "twisted-clover"]];
+        names[usize::from(self.has_clover())][usize::from(self.is_twisted())]
+    }
+
     /// Whether time is open.
     pub fn is_open(&self) -> bool {
         matches!(self.boundaries[TIME], Boundary::Open(_))

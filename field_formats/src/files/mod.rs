@@ -27,7 +27,7 @@ mod verify;
 mod write;
 
 pub use error::{FileError, FileErrorKind};
-pub use write::{GaugeWriter, OutputFormat, UnknownOutputFormat};
+pub use write::{GaugeWriter, OutputFormat, StagedFile, UnknownOutputFormat};
 
 use crate::{geometry::Dims, host::HostGauge};
 use description::Description;

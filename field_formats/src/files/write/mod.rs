@@ -15,7 +15,7 @@ use super::{
     error::{FileError, Result},
 };
 use crate::host::HostGauge;
-use staged::StagedFile;
+pub use staged::StagedFile;
 use std::path::{Path, PathBuf};
 use summary::Summary;
 

@@ -8,6 +8,7 @@ use std::{
 };
 use tempfile::NamedTempFile;
 
+/// A file that appears whole or not at all. Dropped before its commit, it leaves no trace.
 #[derive(Debug)]
 pub struct StagedFile {
     temporary: NamedTempFile,
@@ -15,6 +16,7 @@ pub struct StagedFile {
 }
 
 impl StagedFile {
+    /// Fails unless `path` could be written. A symbolic link stands for the file that it points to.
     pub fn create(path: &Path) -> io::Result<Self> {
         let target = target(path)?;
         // `create_new` gives the permissions of any new file, whereas tempfile's own files are private.
@@ -23,10 +25,12 @@ impl StagedFile {
         Ok(Self { temporary, target })
     }
 
+    /// Writes bytes at an offset.
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         self.temporary.as_file().write_all_at(bytes, offset)
     }
 
+    /// Syncs the file, and renames it over its target.
     pub fn commit(self) -> io::Result<()> {
         self.temporary.as_file().sync_all()?;
         self.temporary.persist(self.target)?;
