@@ -14,3 +14,4 @@ pub mod host;
 pub mod lane;
 pub mod layout;
 pub mod memory;
+pub mod ranks;

@@ -1,5 +1,6 @@
 //! What a kernel's arithmetic is written against.
 
+use crate::spinor::{Projector, Spinor};
 use field_formats::{
     complex::Complex,
     geometry::{Shift, Step},
@@ -90,6 +91,13 @@ pub trait Site {
         component: usize,
         at: Shift,
     ) -> ([Self::Lane; N], Self::Lane);
+
+    /// [`Projector::apply`] of the spinor one step away, and a factor that it still has to be multiplied by.
+    #[inline(always)]
+    fn read_projected(&mut self, input: Input, step: Step, projector: Projector) -> ([Self::Lane; 12], Self::Lane) {
+        let (reals, factor) = self.read_scaled(input, 0, step.into());
+        (projector.apply(&Spinor(reals)), factor)
+    }
 
     /// A record here or nearby.
     fn read<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> [Self::Lane; N];

@@ -4,7 +4,7 @@ use crate::{Input, Output, Site};
 use field_formats::{
     complex::{Complex, Phase},
     compression::Matrix,
-    geometry::{Shift, Step},
+    geometry::{Shift, Step, TIME},
     lane::Lane,
     unroll,
 };
@@ -14,6 +14,12 @@ use field_formats::{
 pub struct ColourVector<L>(pub [Complex<L>; 3]);
 
 impl<L: Lane> ColourVector<L> {
+    /// One spin of a record.
+    #[inline(always)]
+    pub fn at(reals: &[L], spin: usize) -> Self {
+        Self(unroll!(c in [0, 1, 2] => Complex::at(reals, 3 * spin + c)))
+    }
+
     /// `self * phase`, at no cost.
     #[inline(always)]
     pub fn turn(self, phase: Phase) -> Self {
@@ -37,6 +43,39 @@ impl<L: Lane> ColourVector<L> {
     pub fn transport(self, link: &Matrix<L>) -> Self {
         let [a, b, c] = self.0;
         Self(unroll!(row in [0, 1, 2] => link[row][2].mul_add(c, link[row][1].mul_add(b, link[row][0] * a))))
+    }
+}
+
+/// A spatial gamma matrix joins each upper spin to one lower spin. These are its entries in rows 0 and 1, as (column,
+/// value); the rest follow, since it is Hermitian.
+pub(crate) const GAMMA: [[(usize, Phase); 2]; 3] =
+    [[(3, Phase::I), (2, Phase::I)], [(3, Phase::One), (2, Phase::MinusOne)], [(2, Phase::I), (3, Phase::MinusI)]];
+
+/// `1 ± γ_axis`. It has rank two, so two spins say all about its result, and only those travel between ranks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub struct Projector {
+    pub axis: usize,
+    pub plus: bool,
+}
+
+impl Projector {
+    /// The upper two spins of the result; along time, where γ is diagonal, half the two that do not vanish.
+    #[inline(always)]
+    pub fn apply<L: Lane>(self, psi: &Spinor<L>) -> [L; 12] {
+        let (mut half, sign) = ([psi.0[0]; 12], psi.0[0].literal(if self.plus { 1.0 } else { -1.0 }));
+        unroll!(upper in [0, 1] => {
+            let spin = match self.axis {
+                TIME if self.plus => psi.spin(upper),
+                TIME => psi.spin(upper + 2),
+                axis => {
+                    let (lower, phase) = GAMMA[axis][upper];
+                    psi.spin(lower).turn(phase).scale_add(sign, psi.spin(upper))
+                }
+            };
+            unroll!(c in [0, 1, 2] => spin.0[c].put(&mut half, 3 * upper + c));
+        });
+        half
     }
 }
 
@@ -79,7 +118,7 @@ impl<L: Lane> Spinor<L> {
     /// The colours of one spin.
     #[inline(always)]
     pub fn spin(&self, spin: usize) -> ColourVector<L> {
-        ColourVector(unroll!(c in [0, 1, 2] => Complex::at(&self.0, 3 * spin + c)))
+        ColourVector::at(&self.0, spin)
     }
 
     /// Adds `vector * factor` to one spin.

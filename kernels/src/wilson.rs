@@ -11,20 +11,15 @@ use crate::{
     cuda::Recording,
     links::Links,
     site_term::{Combination, SiteTerm, constants},
-    spinor::{ColourVector, Spinor},
+    spinor::{ColourVector, GAMMA, Projector, Spinor},
 };
 use field_formats::{
-    complex::{Complex, Phase},
+    complex::Complex,
     compression::{Compression, Matrix},
     geometry::{Lattice, Step, TIME},
     lane::Lane,
     unroll,
 };
-
-/// A spatial gamma matrix joins each upper spin to one lower spin. These are its entries in rows 0 and 1, as (column,
-/// value); the rest follow, since it is Hermitian.
-const GAMMA: [[(usize, Phase); 2]; 3] =
-    [[(3, Phase::I), (2, Phase::I)], [(3, Phase::One), (2, Phase::MinusOne)], [(2, Phase::I), (3, Phase::MinusI)]];
 
 /// Whether an operator is applied as it is, or as its adjoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -116,32 +111,29 @@ impl WilsonHop {
     #[inline(always)]
     fn add_hop<S: Site>(&self, site: &mut S, sum: &mut Spinor<S::Lane>, step: Step) {
         site.section(format_args!("hop from {step}"));
-        let (carrier, psi) = self.fetch(site, step);
-        let weight = carrier.weight;
-        let plus = step.forward == (self.dagger == Dagger::Yes);
-        if step.axis == TIME {
-            // 1 + γt is twice the upper spins, and 1 − γt twice the lower.
-            if plus {
-                unroll!(spin in [0, 1] => sum.add_to_spin(spin, carrier.carry(psi.spin(spin)), weight + weight));
-            } else {
-                unroll!(spin in [2, 3] => sum.add_to_spin(spin, carrier.carry(psi.spin(spin)), weight + weight));
+        let projector = Projector { axis: step.axis, plus: step.forward == (self.dagger == Dagger::Yes) };
+        let (carrier, half) = self.fetch(site, step, projector);
+        let (weight, sign) = (carrier.weight, site.literal(if projector.plus { 1.0 } else { -1.0 }));
+        unroll!(upper in [0, 1] => {
+            let carried = carrier.carry(ColourVector::at(&half, upper));
+            match step.axis {
+                // 1 + γt is twice the upper spins, and 1 − γt twice the lower.
+                TIME if projector.plus => sum.add_to_spin(upper, carried, weight + weight),
+                TIME => sum.add_to_spin(upper + 2, carried, weight + weight),
+                axis => {
+                    let (lower, phase) = GAMMA[axis][upper];
+                    sum.add_to_spin(upper, carried, weight);
+                    sum.add_to_spin(lower, carried.turn(phase.conj()), weight * sign);
+                }
             }
-        } else {
-            let sign = site.literal(if plus { 1.0 } else { -1.0 });
-            unroll!(upper in [0, 1] => {
-                let (lower, phase) = GAMMA[step.axis][upper];
-                let carried = carrier.carry(psi.spin(lower).turn(phase).scale_add(sign, psi.spin(upper)));
-                sum.add_to_spin(upper, carried, weight);
-                sum.add_to_spin(lower, carried.turn(phase.conj()), weight * sign);
-            });
-        }
+        });
     }
 
-    /// The neighbour's spinor, and all that multiplies it on its way here.
+    /// The neighbour's two spins, and all that multiplies them on their way here.
     #[inline(always)]
-    fn fetch<S: Site>(&self, site: &mut S, step: Step) -> (Carrier<S::Lane>, Spinor<S::Lane>) {
+    fn fetch<S: Site>(&self, site: &mut S, step: Step, projector: Projector) -> (Carrier<S::Lane>, [S::Lane; 12]) {
         let link = Links(LINKS, self.compression).transporter(site, step);
-        let (psi, norm) = Spinor::read_neighbour(site, PSI, step);
+        let (half, norm) = site.read_projected(PSI, step, projector);
         let (weight, twist) = match self.wraps[step.axis] {
             Wrap::Plain => (norm, None),
             Wrap::Sign => (site.near_end(step, 1, -norm, norm), None),
@@ -153,7 +145,7 @@ impl WilsonHop {
                 (norm, Some(Complex { re, im: if step.forward { im } else { -im } }))
             }
         };
-        (Carrier { link, twist, weight }, psi)
+        (Carrier { link, twist, weight }, half)
     }
 }
 
