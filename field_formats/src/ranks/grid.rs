@@ -23,18 +23,19 @@ impl Grid {
     /// a GPU cannot hide their exchange; among the others, the later axis is the better.
     pub fn all(lattice: Lattice, ranks: usize) -> Vec<Self> {
         let extents = lattice.extents();
-        let cuts = |axis: usize| (1..=ranks.min(extents[axis])).filter(move |n| extents[axis].is_multiple_of(2 * n));
         let mut grids = vec![[1; 4]];
         for axis in 0..4 {
-            let with = |grid: [usize; 4]| cuts(axis).map(move |n| from_fn(|a| if a == axis { n } else { grid[a] }));
+            let cuts = divisors(extents[axis] / 2);
+            let with = |grid: [usize; 4]| cuts.iter().map(move |&n| from_fn(|a| if a == axis { n } else { grid[a] }));
             grids = grids.into_iter().flat_map(with).filter(|g| ranks.is_multiple_of(g.iter().product())).collect();
         }
+        grids.retain(|grid| grid.iter().product::<usize>() == ranks);
         let surface = |grid: &[usize; 4]| -> f64 {
             let cut = (0..4).filter(|&axis| grid[axis] > 1);
             cut.map(|axis| [2.0, 1.1, 1.05, 1.0][axis] * grid[axis] as f64 / extents[axis] as f64).sum()
         };
         grids.sort_by(|a, b| surface(a).total_cmp(&surface(b)));
-        grids.into_iter().flat_map(Dims::new).filter(|dims| dims.volume() == ranks).map(Self).collect()
+        grids.into_iter().flat_map(Dims::new).map(Self).collect()
     }
 
     /// The first of [`Self::all`].
@@ -80,8 +81,10 @@ impl fmt::Display for GridError {
         }
         let mut grids = Grid::all(lattice, ranks);
         if grids.is_empty() {
-            let best = |ranks| Grid::best(lattice, ranks).ok();
-            grids.extend((1..ranks).rev().find_map(best).into_iter().chain((ranks + 1..2 * ranks).find_map(best)));
+            // A number of ranks has a grid just if it divides the number of 2⁴ cells.
+            let counts = divisors(lattice.volume() / 16);
+            let (fewer, more) = counts.split_at(counts.partition_point(|&count| count < ranks));
+            grids.extend(fewer.last().into_iter().chain(more.first()).flat_map(|&count| Grid::best(lattice, count)));
         }
         let with_ranks = |grid: &Grid| match grid.0.volume() {
             other if other != ranks => format!("{grid} on {other}"),
@@ -89,6 +92,13 @@ impl fmt::Display for GridError {
         };
         write!(f, "; grids that fit: {}", grids.iter().take(LISTED).map(with_ranks).collect::<Vec<_>>().join(", "))
     }
+}
+
+/// In ascending order.
+fn divisors(number: usize) -> Vec<usize> {
+    let small = (1..=number.isqrt()).filter(|&divisor| number.is_multiple_of(divisor));
+    let large = small.clone().rev().map(|divisor| number / divisor).filter(|&divisor| divisor > number.isqrt());
+    small.chain(large).collect()
 }
 
 /// One rank's box of a lattice. Its extents and its origin are even, so a site has the same parity in both.

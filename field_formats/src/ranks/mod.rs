@@ -6,7 +6,7 @@
 mod grid;
 mod threads;
 
-use crate::geometry::Lattice;
+use crate::{geometry::Lattice, memory::OutOfMemory};
 use bytemuck::{Pod, cast_slice, pod_collect_to_vec};
 pub use grid::{Grid, GridError, Part};
 use std::{fmt, sync::Arc};
@@ -23,6 +23,20 @@ pub enum RankError {
     /// The communicator could not move its bytes.
     #[error("the ranks cannot communicate: {0}")]
     Transport(String),
+    /// Something that all ranks must have in common. `first` is that of rank 0, and `other` that of `rank`.
+    #[error("the ranks differ in {what}; rank 0: {first}; rank {rank}: {other}")]
+    #[allow(missing_docs)]
+    Differ { what: &'static str, first: String, rank: usize, other: String },
+    /// A rank outside the job was named.
+    #[error("there is no rank {rank} among {size}")]
+    #[allow(missing_docs)]
+    NoSuchRank { rank: usize, size: usize },
+    /// A field is not this rank's part of its lattice.
+    #[error("{0}")]
+    WrongPart(String),
+    /// This rank has no room for a message.
+    #[error(transparent)]
+    OutOfMemory(#[from] OutOfMemory),
 }
 
 /// Moves bytes between ranks. Calls come from one thread at a time.
@@ -112,6 +126,9 @@ impl Ranks {
 
     /// The bytes that rank `from` gives; those of the others are not looked at.
     pub fn broadcast(&self, from: usize, bytes: &[u8]) -> Result<Vec<u8>, RankError> {
+        if from >= self.size() {
+            return Err(RankError::NoSuchRank { rank: from, size: self.size() });
+        }
         let mut shared = if self.rank() == from { bytes.to_vec() } else { Vec::new() };
         shared.resize(self.gather(&[bytes.len() as u64])?[from] as usize, 0);
         if self.rank() == from {
@@ -132,8 +149,19 @@ impl Ranks {
         let failed = self.gather(&[u8::from(outcome.is_err())])?;
         let Some(rank) = failed.iter().position(|&failed| failed != 0) else { return outcome };
         let mine = outcome.as_ref().err().map(E::to_string).unwrap_or_default();
-        let message = String::from_utf8_lossy(&self.broadcast(rank, mine.as_bytes())?).into_owned();
+        let message = self.text_of(rank, &mine)?;
         outcome.and(Err(RankError::Elsewhere { rank, message }.into()))
+    }
+
+    /// Fails on all ranks, with [`RankError::Differ`], unless they describe `what` in the same words.
+    pub fn require_same(&self, what: &'static str, mine: &str) -> Result<(), RankError> {
+        let hashes = self.gather(&[[mine.len() as u32, crc32fast::hash(mine.as_bytes())]])?;
+        let Some(rank) = hashes.iter().position(|&hash| hash != hashes[0]) else { return Ok(()) };
+        Err(RankError::Differ { what, first: self.text_of(0, mine)?, rank, other: self.text_of(rank, mine)? })
+    }
+
+    fn text_of(&self, rank: usize, mine: &str) -> Result<String, RankError> {
+        Ok(String::from_utf8_lossy(&self.broadcast(rank, mine.as_bytes())?).into_owned())
     }
 }
 
