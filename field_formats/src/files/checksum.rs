@@ -1,6 +1,7 @@
 //! The three checksums in use. Each can be taken over pieces of the data and combined in any order.
 
 use super::encoding::{ByteOrder, Encoding};
+use crate::ranks::{RankError, Ranks};
 
 /// The two words of a checksum. NERSC uses only the first.
 pub type Sums = [u32; 2];
@@ -34,6 +35,11 @@ impl ChecksumKind {
             Self::Nersc => [a[0].wrapping_add(b[0]), 0],
             Self::Milc | Self::Scidac => [a[0] ^ b[0], a[1] ^ b[1]],
         }
+    }
+
+    /// The checksum of which each rank has a share. Collective.
+    pub fn over_ranks(self, mine: Sums, ranks: &Ranks) -> Result<Sums, RankError> {
+        Ok(ranks.gather(&[mine])?.into_iter().fold(Sums::default(), |a, b| self.combine(a, b)))
     }
 
     /// The sums as headers and logs print them.

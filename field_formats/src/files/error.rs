@@ -3,6 +3,7 @@
 use crate::{
     geometry::{Coordinates, Dims, GeometryError},
     memory::OutOfMemory,
+    ranks::{GridError, RankError},
 };
 use std::{
     io,
@@ -62,8 +63,14 @@ pub enum FileErrorKind {
     BadLink { site: Coordinates, fault: &'static str },
     #[error("{0} is not finite")]
     NotFinite(String),
+    #[error("all ranks must share the folder, but rank 0's {} cannot be opened: {cause}", .temporary.display())]
+    NotShared { temporary: PathBuf, cause: io::Error },
     #[error(transparent)]
     Geometry(#[from] GeometryError),
+    #[error(transparent)]
+    Grid(#[from] GridError),
+    #[error(transparent)]
+    Ranks(#[from] RankError),
     #[error(transparent)]
     OutOfMemory(#[from] OutOfMemory),
     #[error(transparent)]
@@ -71,6 +78,11 @@ pub enum FileErrorKind {
 }
 
 impl FileErrorKind {
+    /// Whether the ranks have lost touch, so that a further collective call might never return.
+    pub(super) fn is_transport(&self) -> bool {
+        matches!(self, Self::Ranks(RankError::Transport(_)))
+    }
+
     /// Of the failures of two readings of one file, the one whose checks got further; on a tie, this one.
     pub(super) fn or_more_telling(self, other: Self) -> Self {
         let progress = |failure: &Self| match failure {

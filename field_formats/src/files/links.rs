@@ -6,25 +6,41 @@ use super::{
     error::{FileErrorKind, Result},
     source::Source,
 };
-use crate::host::{HostGauge, Link};
+use crate::{
+    host::{HostGauge, Link},
+    memory,
+    ranks::{Region, Share},
+};
 use rayon::prelude::*;
 
 /// Groups of four links per read or write: at most 288 KiB, which fits a core's own cache.
 pub const GROUPS_PER_PIECE: usize = 512;
 
-/// The links, and their checksum of the kind that the file states (zero if it states none).
-pub fn read(source: &Source, description: &Description) -> Result<(HostGauge, Sums)> {
-    check_length(source, description)?;
-    let mut gauge = HostGauge::zeroed(description.dims)?;
-    let block_len = description.order.block_len(description.dims);
+/// This rank's links, and the checksum of all, of the kind that the file states (zero if it states none). Collective.
+pub fn read(source: &Source, description: &Description, share: Share) -> Result<(HostGauge, Sums)> {
+    // Ranks on one machine allocate at the same time, and each alone would find that its box fits.
+    let (_, on_node) = share.ranks.communicator().on_node();
+    let needed = (share.region.local.volume() * size_of::<[Link; 4]>()).saturating_mul(on_node);
+    share.ranks.agree(memory::require(needed).map_err(FileErrorKind::from))?;
+
+    let (gauge, sums) = share.ranks.agree(read_region(source, description, share.region))?;
+    match description.claims.checksum {
+        ChecksumClaim::Stated(kind, _) => Ok((gauge, kind.over_ranks(sums, share.ranks)?)),
+        ChecksumClaim::Absent | ChecksumClaim::Lost => Ok((gauge, sums)),
+    }
+}
+
+fn read_region(source: &Source, description: &Description, region: Region) -> Result<(HostGauge, Sums)> {
+    let mut gauge = HostGauge::zeroed(region.local)?;
+    let block_len = description.order.block_len(region.local);
     let sums = (gauge.links_mut().par_chunks_mut(block_len).enumerate())
-        .map(|(index, block)| read_block(source, description, index * block_len, block))
+        .map(|(index, block)| read_block(source, description, region, index * block_len, block))
         .try_reduce(Sums::default, |a, b| Ok(combine(description, a, b)))?;
     Ok((gauge, sums))
 }
 
 /// Keeps a wrong header from causing a huge allocation.
-fn check_length(source: &Source, description: &Description) -> Result<()> {
+pub fn check_length(source: &Source, description: &Description) -> Result<()> {
     let Description { format, dims, data, encoding, .. } = description;
     let what = format!("the {}-bit links of a {dims} lattice in the {format} format", encoding.precision.bits());
     let (needed, stored) = (encoding.bytes(dims.volume()), data.end - data.start);
@@ -37,21 +53,28 @@ fn check_length(source: &Source, description: &Description) -> Result<()> {
     Ok(())
 }
 
-/// Fills the sites from the index `first` on, and returns their share of the checksum.
-fn read_block(source: &Source, description: &Description, first: usize, block: &mut [[Link; 4]]) -> Result<Sums> {
-    let &Description { dims, encoding, order, claims, .. } = description;
+/// Fills the sites of a region from its index `first` on, and returns their share of the checksum.
+fn read_block(
+    source: &Source,
+    description: &Description,
+    region: Region,
+    first: usize,
+    block: &mut [[Link; 4]],
+) -> Result<Sums> {
+    let &Description { encoding, order, claims, .. } = description;
     let mut buffer = vec![0; GROUPS_PER_PIECE * encoding.site_bytes()];
     let mut sums = Sums::default();
-    for run in order.groups_holding(dims, first..first + block.len()) {
-        for start in run.clone().step_by(GROUPS_PER_PIECE) {
-            let stored = &mut buffer[..GROUPS_PER_PIECE.min(run.end - start) * encoding.site_bytes()];
-            source.read_into(description.data.start + encoding.bytes(start), stored)?;
+    for (groups, indices) in order.groups_holding(region, first..first + block.len()) {
+        for run in groups.runs(indices, GROUPS_PER_PIECE) {
+            let stored = &mut buffer[..run.len * encoding.site_bytes()];
+            source.read_into(description.data.start + encoding.bytes(run.in_whole), stored)?;
             if let ChecksumClaim::Stated(kind, _) = claims.checksum {
-                sums = kind.combine(sums, kind.of_sites(stored, start, encoding));
+                sums = kind.combine(sums, kind.of_sites(stored, run.in_whole, encoding));
             }
-            for (group, links) in (start..).zip(stored.chunks_exact(encoding.site_bytes())) {
-                for (link, (site, axis)) in links.chunks_exact(encoding.link_bytes()).zip(order.places(dims, group)) {
-                    if let Some(site) = site.checked_sub(first).and_then(|index| block.get_mut(index)) {
+            for (step, links) in stored.chunks_exact(encoding.site_bytes()).enumerate() {
+                let places = order.places(region, run.in_whole + step, run.in_box + step);
+                for (link, (site, axis)) in links.chunks_exact(encoding.link_bytes()).zip(places) {
+                    if let Some(site) = site.and_then(|site| block.get_mut(site.checked_sub(first)?)) {
                         encoding.decode(link, &mut site[axis]);
                     }
                 }

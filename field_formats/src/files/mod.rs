@@ -1,5 +1,5 @@
 //! Gauge files: NERSC, ILDG, SciDAC, MILC, openQCD and DDalphaAMG, known by their content.
-//! [`read_gauge`] reads them all, and [`GaugeWriter`] writes the first two.
+//! [`read_gauge`] reads them all, [`read_gauge_part`] does so across ranks, and [`GaugeWriter`] writes the first two.
 //!
 //! ```no_run
 //! use quarkstream_field_formats::files::{ReadOptions, read_gauge};
@@ -15,6 +15,7 @@ mod description;
 mod detect;
 mod encoding;
 mod error;
+mod header;
 mod lime;
 mod links;
 mod milc;
@@ -29,9 +30,14 @@ mod write;
 pub use error::{FileError, FileErrorKind};
 pub use write::{GaugeWriter, OutputFormat, StagedFile, UnknownOutputFormat};
 
-use crate::{geometry::Dims, host::HostGauge};
+use crate::{
+    geometry::Dims,
+    host::{HostGauge, HostPart, SharedGauge},
+    ranks::{Ranks, Share},
+};
 use description::Description;
 use error::Result;
+use header::Header;
 use source::Source;
 use std::{fmt, path::Path};
 
@@ -44,12 +50,12 @@ pub struct ReadOptions {
     pub ignore_checksum: bool,
 }
 
-/// A gauge field, and what was learnt while reading it.
+/// A gauge field or one rank's part of it, and what was learnt about the whole field while reading it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct GaugeFile {
+pub struct GaugeFile<Gauge = HostGauge> {
     /// The links as stored, never reunitarised. A third row that the file leaves out is rebuilt.
-    pub gauge: HostGauge,
+    pub gauge: Gauge,
     /// The format that the content showed.
     pub format: FileFormat,
     /// The width of the stored numbers: 32 or 64.
@@ -62,6 +68,14 @@ pub struct GaugeFile {
     pub link_trace: f64,
     /// The plaquette that the file states, scaled so that unit links give 1.
     pub header_plaquette: Option<f64>,
+}
+
+impl<Gauge> GaugeFile<Gauge> {
+    /// The same findings about the field in another form.
+    pub fn map<Other>(self, convert: impl FnOnce(Gauge) -> Other) -> GaugeFile<Other> {
+        let Self { gauge, format, bits, checksum, plaquette, link_trace, header_plaquette } = self;
+        GaugeFile { gauge: convert(gauge), format, bits, checksum, plaquette, link_trace, header_plaquette }
+    }
 }
 
 /// A format of gauge files. Displays as its name in lower case.
@@ -109,29 +123,74 @@ impl fmt::Display for Checksum {
 /// the file states. Runs on the current rayon pool, in little more memory than the field takes.
 pub fn read_gauge(path: impl AsRef<Path>, options: &ReadOptions) -> Result<GaugeFile, FileError> {
     let path = path.as_ref();
-    read_any_format(path, options).map_err(|kind| FileError::reading(path, kind))
+    read_whole(path, options).map_err(|kind| FileError::reading(path, kind))
 }
 
-/// Some headers allow two readings. The first that passes its checks is the right one.
-fn read_any_format(path: &Path, options: &ReadOptions) -> Result<GaugeFile> {
-    let source = Source::open(path)?;
-    let (likeliest, alternative) = detect::describe(&source, options.dims)?;
-    let file = read_as(&source, &likeliest, options).or_else(|failure| match alternative {
-        Some(alternative) => read_as(&source, &alternative, options).map_err(|other| failure.or_more_telling(other)),
-        None => Err(failure),
+/// Like [`read_gauge`], but each rank reads and holds only the box that [`Ranks::part`] gives it. The checks cover the
+/// whole field, and all but the links come out as from [`read_gauge`], bit for bit. Extents must be even.
+///
+/// Collective: every rank must call it, with the same options and a path to the same file or a copy of it. It fails on
+/// all ranks or on none.
+pub fn read_gauge_part(
+    path: impl AsRef<Path>,
+    options: &ReadOptions,
+    ranks: &Ranks,
+) -> Result<GaugeFile<HostPart>, FileError> {
+    let path = path.as_ref();
+    read_part(path, options, ranks).map_err(|kind| FileError::reading(path, kind))
+}
+
+fn read_whole(path: &Path, options: &ReadOptions) -> Result<GaugeFile> {
+    let alone = Ranks::default();
+    let header = Header::read(path, options, &alone)?;
+    Ok(read_any_reading(&header, options, |dims| Ok(Share::whole(dims, &alone)?))?.1)
+}
+
+fn read_part(path: &Path, options: &ReadOptions, ranks: &Ranks) -> Result<GaugeFile<HostPart>> {
+    let header = Header::read(path, options, ranks)?;
+    let part = |dims: Dims| -> Result<_> { Ok(ranks.part(dims.try_into()?)?) };
+    let (dims, file) = read_any_reading(&header, options, |dims| {
+        // While only the links can tell the extents, a grid that misfits one reading must not decide between them.
+        let part = part(dims).or_else(|misfit| {
+            if header.leaves_extents_open() { Ok(ranks.best_part(dims.try_into()?)?) } else { Err(misfit) }
+        });
+        Ok(Share::part(ranks.agree(part)?, ranks)?)
+    })?;
+    let part = ranks.agree(part(dims))?;
+    Ok(file.map(|links| HostPart { part, links }))
+}
+
+/// The extents of the lattice, and this rank's share of the links. Some headers allow two readings; the first that
+/// passes its checks is the right one.
+fn read_any_reading<'a>(
+    header: &Header,
+    options: &ReadOptions,
+    share: impl Fn(Dims) -> Result<Share<'a>>,
+) -> Result<(Dims, GaugeFile)> {
+    let read = |description: &Description| -> Result<_> {
+        links::check_length(&header.source, description)?;
+        Ok((description.dims, read_as(&header.source, description, options, share(description.dims)?)?))
+    };
+    let (stored, file) = read(&header.likeliest).or_else(|failure| match &header.alternative {
+        Some(alternative) if !failure.is_transport() => {
+            read(alternative).map_err(|other| failure.or_more_telling(other))
+        }
+        _ => Err(failure),
     })?;
     // Checked last, because the two readings may differ in their extents.
-    match (options.dims, file.gauge.dims()) {
-        (Some(given), stored) if given != stored => Err(FileErrorKind::DimsConflict { given, stored }),
-        _ => Ok(file),
+    match options.dims {
+        Some(given) if given != stored => Err(FileErrorKind::DimsConflict { given, stored }),
+        _ => Ok((stored, file)),
     }
 }
 
-fn read_as(source: &Source, description: &Description, options: &ReadOptions) -> Result<GaugeFile> {
-    let (gauge, sums) = links::read(source, description)?;
+/// Each verdict rests on values that all ranks have in common, so they take the same path through here.
+fn read_as(source: &Source, description: &Description, options: &ReadOptions, share: Share) -> Result<GaugeFile> {
+    let (gauge, sums) = links::read(source, description, share)?;
     let checksum = verify::checksum(description.claims.checksum, sums, options)?;
-    let (plaquette, link_trace) = (gauge.plaquette(), gauge.link_trace());
-    verify::links(&gauge, plaquette, checksum)?;
+    let shared = SharedGauge::new(&gauge, share)?;
+    let (plaquette, link_trace) = (shared.plaquette()?, shared.link_trace()?);
+    verify::links(shared, plaquette, checksum)?;
     verify::average("plaquette", description.claims.plaquette, plaquette, checksum)?;
     verify::average("link trace", description.claims.link_trace, link_trace, checksum)?;
     Ok(GaugeFile {

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::geometry::Dims;
 
-const MAX_HEADER_BYTES: u64 = 1 << 20;
+/// Nearly every header ends within the first of these, which spares each rank a long read into the links of others.
+const HEADER_LIMITS: [u64; 2] = [1 << 12, 1 << 20];
 
 pub fn recognises(start: &[u8]) -> bool {
     let text = String::from_utf8_lossy(start);
@@ -76,12 +77,16 @@ struct Header {
 
 impl Header {
     fn read(source: &Source) -> Result<Self> {
-        let bytes = source.read_up_to(0, MAX_HEADER_BYTES)?;
         let mut len = 0;
-        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
-            len += line.len();
-            if line.trim_ascii().eq_ignore_ascii_case(b"END_HEADER") {
-                return Ok(Self { text: String::from_utf8_lossy(&bytes[..len]).into(), len: len as u64 });
+        for limit in HEADER_LIMITS {
+            let bytes = source.read_up_to(0, limit)?;
+            len = 0;
+            for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+                len += line.len();
+                let is_cut_off = len as u64 == limit && !line.ends_with(b"\n");
+                if !is_cut_off && line.trim_ascii().eq_ignore_ascii_case(b"END_HEADER") {
+                    return Ok(Self { text: String::from_utf8_lossy(&bytes[..len]).into(), len: len as u64 });
+                }
             }
         }
         Err(Malformed(format!("the NERSC header is truncated or damaged: no END_HEADER line in {len} bytes")))

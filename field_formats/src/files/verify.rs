@@ -6,12 +6,8 @@ use super::{
     description::{Average, ChecksumClaim},
     error::{FileErrorKind, Result},
 };
-use crate::{
-    geometry::Coordinates,
-    host::{HostGauge, Link},
-};
+use crate::host::{Link, SharedGauge};
 use num_complex::Complex64;
-use rayon::prelude::*;
 use std::ops::RangeInclusive;
 
 /// Bounds on `Σ_μ tr U_μ† U_μ` at a site, which is 12 for unitary links. Smeared links and open boundaries stay
@@ -50,7 +46,8 @@ pub fn average(quantity: &'static str, claim: Option<Average>, computed: f64, ch
     Err(FileErrorKind::HeaderMismatch { quantity, stated: value, computed })
 }
 
-pub fn links(gauge: &HostGauge, plaquette: f64, checksum: Checksum) -> Result<()> {
+/// Collective.
+pub fn links(gauge: SharedGauge, plaquette: f64, checksum: Checksum) -> Result<()> {
     // Every number enters the plaquette, so a finite plaquette saves a pass over the field.
     if !plaquette.is_finite() {
         refuse_any(gauge, "holds a number that is not finite", is_not_finite)?;
@@ -61,9 +58,8 @@ pub fn links(gauge: &HostGauge, plaquette: f64, checksum: Checksum) -> Result<()
     let norm = |site: &[Link; 4]| site.as_flattened().as_flattened().iter().map(Complex64::norm_sqr).sum();
     refuse_any(gauge, "is far too large or too small", |site| !SITE_NORM.contains(&norm(site)))?;
 
-    let is_not_unitary = |link: &&Link| unitarity_defect(link) > ROUNDING_DEFECT;
-    let links = gauge.links().as_flattened();
-    if (1..=links.len() / RARE).contains(&links.par_iter().filter(is_not_unitary).count()) {
+    let not_unitary = gauge.count_links(|link| unitarity_defect(link) > ROUNDING_DEFECT)?;
+    if (1..=4 * gauge.share.region.whole.volume() / RARE).contains(&not_unitary) {
         let has_outlier = |site: &[Link; 4]| site.iter().any(|link| unitarity_defect(link) > GROSS_DEFECT);
         refuse_any(gauge, "is not unitary, unlike nearly all others", has_outlier)?;
     }
@@ -71,12 +67,8 @@ pub fn links(gauge: &HostGauge, plaquette: f64, checksum: Checksum) -> Result<()
 }
 
 /// Fails on the first site that has the fault.
-fn refuse_any(gauge: &HostGauge, fault: &'static str, has_fault: impl Fn(&[Link; 4]) -> bool + Sync) -> Result<()> {
-    first_site(gauge, has_fault).map_or(Ok(()), |site| Err(FileErrorKind::BadLink { site, fault }))
-}
-
-pub fn first_site(gauge: &HostGauge, has_fault: impl Fn(&[Link; 4]) -> bool + Sync) -> Option<Coordinates> {
-    gauge.links().par_iter().position_first(&has_fault).map(|index| gauge.dims().coordinates(index))
+fn refuse_any(gauge: SharedGauge, fault: &'static str, has_fault: impl Fn(&[Link; 4]) -> bool + Sync) -> Result<()> {
+    gauge.first_site(has_fault)?.map_or(Ok(()), |site| Err(FileErrorKind::BadLink { site, fault }))
 }
 
 pub fn is_not_finite(site: &[Link; 4]) -> bool {

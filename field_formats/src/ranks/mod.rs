@@ -4,11 +4,15 @@
 //! rank must make the same calls in the same order.
 
 mod grid;
+mod region;
+mod share;
 mod threads;
 
 use crate::{geometry::Lattice, memory::OutOfMemory};
 use bytemuck::{Pod, cast_slice, pod_collect_to_vec};
 pub use grid::{Grid, GridError, Part};
+pub(crate) use region::Region;
+pub(crate) use share::Share;
 use std::{fmt, sync::Arc};
 pub use threads::Threads;
 
@@ -117,6 +121,11 @@ impl Ranks {
             None => Grid::best(lattice, self.size())?,
         };
         Ok(Part::new(lattice, grid, self.rank(), self.looped))
+    }
+
+    /// This rank's part of a lattice on the best grid, whichever grid was asked for.
+    pub(crate) fn best_part(&self, lattice: Lattice) -> Result<Part, GridError> {
+        Self { grid: None, ..self.clone() }.part(lattice)
     }
 
     /// The values of every rank, in the order of the ranks. All give equally many.

@@ -3,7 +3,11 @@
 mod averages;
 mod damage;
 mod formats;
+#[path = "../ranks/jobs.rs"]
+mod jobs;
 mod nersc_headers;
+mod parts_read;
+mod parts_written;
 mod published;
 mod refusals;
 mod samples;

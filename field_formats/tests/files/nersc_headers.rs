@@ -71,3 +71,11 @@ fn faults_are_named() {
         assert_refused(&edited(BIG_64, |header| header.replace(old, new)), &LENIENT, cause);
     }
 }
+
+#[test]
+fn a_header_may_end_on_either_side_of_the_first_read() {
+    for len in (4090..4112).chain([1 << 20]) {
+        let pad = |header: &str| header.replace("END_", &format!("{}\nEND_", "x".repeat(len - header.len() - 1)));
+        assert!(read(&edited(BIG_64, pad), &STRICT).unwrap().gauge == small_field(), "{len}");
+    }
+}

@@ -2,9 +2,12 @@
 
 use crate::{
     damage::assert_damage_is_noticed,
+    parts_read::assert_parts_match_whole,
+    parts_written::written_in_parts,
     writers::{lime_records, nersc_header, payload},
     *,
 };
+use quarkstream_field_formats::ranks::Grid;
 use serde_json::{Map, Value};
 use std::{env, fs, path::PathBuf};
 
@@ -127,4 +130,22 @@ fn written_records_are_those_of_qio() {
     let milc = gauge_file("milc_4x4x4x4.ildg");
     let outline = |file| lime_records(file).into_iter().map(|(kind, flags, _)| (kind, flags)).collect::<Vec<_>>();
     assert_eq!(outline(&ours), outline(&milc));
+}
+
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn every_file_is_read_and_rewritten_alike_on_every_grid() {
+    for (name, expected) in listed("files").into_iter().chain(listed("odd_files")) {
+        let (bytes, options) = (gauge_file(&name), options(&expected));
+        let gauge = read(&bytes, &options).unwrap().gauge;
+        let lattice = gauge.dims().try_into().unwrap();
+        for grid in [1, 2, 4, 16].into_iter().flat_map(|ranks| Grid::all(lattice, ranks)) {
+            assert_parts_match_whole(&bytes, &options, grid);
+            assert_parts_match_whole(&flipped(&bytes, bytes.len() / 16 * 8, 6), &options, grid);
+        }
+        for format in OUTPUT_FORMATS {
+            let grid = Grid::best(lattice, 16).unwrap();
+            assert!(written_in_parts(&gauge, format, grid) == written(&gauge, format, "rank 0"), "{name}");
+        }
+    }
 }

@@ -30,6 +30,11 @@ impl StagedFile {
         self.temporary.as_file().write_all_at(bytes, offset)
     }
 
+    /// The temporary file, for other writers to join.
+    pub(super) fn temporary(&self) -> &NamedTempFile {
+        &self.temporary
+    }
+
     /// Syncs the file, and renames it over its target.
     pub fn commit(self) -> io::Result<()> {
         self.temporary.as_file().sync_all()?;
@@ -39,7 +44,7 @@ impl StagedFile {
 }
 
 /// The file that writing to `path` would change or create. Absolute, since the working directory may change.
-fn target(path: &Path) -> io::Result<PathBuf> {
+pub(super) fn target(path: &Path) -> io::Result<PathBuf> {
     match path.metadata() {
         Ok(found) if found.is_dir() => return Err(io::Error::new(ErrorKind::IsADirectory, "it is a directory")),
         Ok(found) if !found.is_file() => return Err(invalid("it is a pipe, socket or device")),

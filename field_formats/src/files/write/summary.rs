@@ -6,7 +6,7 @@ use crate::{
         verify,
     },
     geometry::Dims,
-    host::HostGauge,
+    host::SharedGauge,
 };
 
 pub struct Summary {
@@ -18,17 +18,20 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Refuses links whose file no reader would accept.
-    pub fn new(gauge: &HostGauge, label: &str) -> Result<Self> {
-        let (dims, plaquette) = (gauge.dims(), gauge.plaquette());
+    /// Refuses links whose file no reader would accept. Collective.
+    pub fn new(gauge: SharedGauge, label: &str) -> Result<Self> {
+        let (dims, plaquette) = (gauge.share.region.whole, gauge.plaquette()?);
         // Every number enters the plaquette, so a finite plaquette saves a pass over the field.
         if !plaquette.is_finite() {
-            return Err(FileErrorKind::NotFinite(match verify::first_site(gauge, verify::is_not_finite) {
+            return Err(FileErrorKind::NotFinite(match gauge.first_site(verify::is_not_finite)? {
                 Some(site) => format!("a link at the site {site:?}"),
                 None => "the plaquette".into(),
             }));
         }
-        let label = label.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ");
-        Ok(Self { dims, plaquette, link_trace: gauge.link_trace(), label })
+        // The label sets where the links start, which must be the same for all.
+        let label = gauge.share.ranks.broadcast(0, label.as_bytes())?;
+        let label = String::from_utf8_lossy(&label)
+            .replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ");
+        Ok(Self { dims, plaquette, link_trace: gauge.link_trace()?, label })
     }
 }
