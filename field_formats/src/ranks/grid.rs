@@ -24,8 +24,8 @@ impl Grid {
     pub fn all(lattice: Lattice, ranks: usize) -> Vec<Self> {
         let extents = lattice.extents();
         let mut grids = vec![[1; 4]];
-        for axis in 0..4 {
-            let cuts = divisors(extents[axis] / 2);
+        for (axis, extent) in extents.into_iter().enumerate() {
+            let cuts = divisors(extent / 2);
             let with = |grid: [usize; 4]| cuts.iter().map(move |&n| from_fn(|a| if a == axis { n } else { grid[a] }));
             grids = grids.into_iter().flat_map(with).filter(|g| ranks.is_multiple_of(g.iter().product())).collect();
         }
