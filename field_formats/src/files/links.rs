@@ -62,12 +62,12 @@ fn read_block(
     block: &mut [[Link; 4]],
 ) -> Result<Sums> {
     let &Description { encoding, order, claims, .. } = description;
-    let mut buffer = vec![0; GROUPS_PER_PIECE * encoding.site_bytes()];
+    let mut buffer = Vec::new();
     let mut sums = Sums::default();
     for (groups, indices) in order.groups_holding(region, first..first + block.len()) {
         for run in groups.runs(indices, GROUPS_PER_PIECE) {
-            let stored = &mut buffer[..run.len * encoding.site_bytes()];
-            source.read_into(description.data.start + encoding.bytes(run.in_whole), stored)?;
+            let offset = description.data.start + encoding.bytes(run.in_whole);
+            let stored = source.read_piece(offset, run.len * encoding.site_bytes(), &mut buffer)?;
             if let ChecksumClaim::Stated(kind, _) = claims.checksum {
                 sums = kind.combine(sums, kind.of_sites(stored, run.in_whole, encoding));
             }

@@ -34,8 +34,19 @@ impl Source {
         Ok(())
     }
 
-    pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+    fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         Ok(self.file.read_exact_at(buffer, offset)?)
+    }
+
+    /// `len` bytes from `offset` on, held somewhere in `buffer`, which grows as needed.
+    pub fn read_piece<'a>(&self, offset: u64, len: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        // On AMD processors the kernel copies several times faster if source and target lie alike in their pages.
+        const PAGE: usize = 4096;
+        buffer.resize(buffer.len().max(len + PAGE), 0);
+        let skipped = (offset as usize).wrapping_sub(buffer.as_ptr().addr()) % PAGE;
+        let piece = &mut buffer[skipped..][..len];
+        self.read_into(offset, piece)?;
+        Ok(piece)
     }
 
     /// The `N` bytes of `what`, which starts at `offset`.
