@@ -4,7 +4,12 @@ use crate::{
     AnyFormat, Compression, Lattice, Sites,
     solver::{Failure, ShiftFailure},
 };
-use field_formats::{files::FileError, geometry::GeometryError, memory::OutOfMemory};
+use field_formats::{
+    files::FileError,
+    geometry::GeometryError,
+    memory::OutOfMemory,
+    ranks::{GridError, RankError},
+};
 use kernels::{ProgramError, cuda::PolicyError};
 
 /// A result with this crate's [`Error`].
@@ -25,6 +30,10 @@ pub enum Error {
     Program(#[from] ProgramError),
     #[error(transparent)]
     Policy(#[from] PolicyError),
+    #[error(transparent)]
+    Grid(#[from] GridError),
+    #[error(transparent)]
+    Rank(#[from] RankError),
     /// The solver gave up. It holds the best solution that it found.
     #[error("{0}")]
     NotConverged(Box<Failure>),
@@ -69,6 +78,8 @@ pub enum Error {
     Compile(String),
     #[error("the GPU failed: {0}")]
     Gpu(String),
+    #[error("NCCL cannot carry the halos: {0}. The host can (`--transport host`)")]
+    Nccl(String),
     #[error("could not start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }

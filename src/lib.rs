@@ -26,6 +26,8 @@ pub mod device;
 mod error;
 mod field;
 pub mod heatbath;
+#[cfg(feature = "mpi")]
+pub mod mpi;
 mod operator;
 mod propagator;
 pub mod random;
@@ -42,7 +44,8 @@ pub use field_formats::{
     files,
     format::{Bfloat8, Char4, Double2, Fixed20, Fixed30, Float2, Float4, Format, Half8, Short2, Short4, Stochastic},
     geometry::{Coordinates, Dims, Lattice, Parity, Sites},
-    host::{HostGauge, Link, Spinor},
+    host::{HostGauge, HostPart, Link, Spinor},
+    ranks,
 };
 pub use kernels::{self, AnyFormat, FormatChoice, wilson::Dagger};
 pub use num_complex::Complex64;

@@ -1,6 +1,6 @@
 //! Seeded fields for tests and benchmarks. Numbers are counted by site, so a site's value depends on nothing else.
 
-use crate::{Complex64, Error, HostGauge, Lattice, Link, Result, Spinor};
+use crate::{Complex64, Error, HostGauge, HostPart, Lattice, Link, Result, Spinor, ranks::Part};
 use rand_philox::philox4x32_10;
 use std::array::from_fn;
 
@@ -37,6 +37,12 @@ pub fn link(seed: u64, roughness: f64, site: usize, axis: usize) -> Link {
 
 /// A field of such links. A roughness of 0 gives unit links and 0.4 a plaquette near 0.56; it is no thermal ensemble.
 pub fn gauge(lattice: Lattice, roughness: f64, seed: u64) -> Result<HostGauge> {
+    Ok(gauge_part(Part::whole(lattice), roughness, seed)?.links)
+}
+
+/// One rank's part of [`gauge`].
+pub fn gauge_part(part: Part, roughness: f64, seed: u64) -> Result<HostPart> {
     Error::require((0.0..=1e6).contains(&roughness), "the roughness", roughness, "from 0 to 1e6")?;
-    Ok(HostGauge::from_fn(lattice.dims(), |site, axis| link(seed, roughness, lattice.index(site), axis))?)
+    let link = |site, axis| link(seed, roughness, part.whole.index(part.global(site)), axis);
+    Ok(HostPart { part, links: HostGauge::from_fn(part.local.dims(), link)? })
 }

@@ -92,6 +92,11 @@ impl AnyFormat {
         Self { stochastic: true, ..self }
     }
 
+    /// This format, rounding to nearest.
+    pub(crate) fn nearest(self) -> Self {
+        Self { stochastic: false, ..self }
+    }
+
     /// Whether it rounds at random.
     pub fn is_stochastic(self) -> bool {
         self.stochastic
@@ -180,7 +185,7 @@ fn decode_on_host<F: Format>(words: &[Words], reals: &mut [Doubles]) {
 
 /// Compiles `work` twice at most: for AVX2, and for any processor.
 #[inline(always)]
-fn with_fused_multiply_add(work: impl FnOnce()) {
+pub(crate) fn with_fused_multiply_add(work: impl FnOnce()) {
     #[cfg(target_arch = "x86_64")]
     if let Some(avx2) = fearless_simd::Level::new().as_avx2() {
         return fearless_simd::Simd::vectorize(avx2, work);

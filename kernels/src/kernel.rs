@@ -3,8 +3,9 @@
 use crate::{
     AnyFormat, Program, Reduction, Slot, cpu,
     cuda::{ColumnRecorder, SiteRecorder},
+    halo::Halo,
 };
-use field_formats::{compression::Compression, geometry::Lattice, lane::Precision};
+use field_formats::{compression::Compression, geometry::Lattice, lane::Precision, ranks::Part};
 use std::{
     any::TypeId,
     hash::{Hash, Hasher},
@@ -86,8 +87,8 @@ impl Shape {
 /// What a kernel is compiled for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Signature {
-    /// The lattice of every field.
-    pub lattice: Lattice,
+    /// This rank's part of every field.
+    pub part: Part,
     /// The precision of the program's lanes. Records are converted as they are read and written.
     pub precision: Precision,
     /// The fields that are only read.
@@ -97,6 +98,17 @@ pub struct Signature {
 }
 
 impl Signature {
+    /// The sites that are computed: this rank's box.
+    pub fn lattice(&self) -> Lattice {
+        self.part.local
+    }
+
+    /// Whether other ranks hold some of the lattice. Then a back end leaves each reduction over this rank's sites in
+    /// its slots, a box's time slices counting from zero, and does not [finish](Program::finish).
+    pub fn is_shared(&self) -> bool {
+        self.part.local != self.part.whole
+    }
+
     /// The size of the batch.
     pub fn columns(&self) -> usize {
         self.inputs.iter().chain(&self.outputs).map(|shape| shape.columns).max().unwrap_or(0)
@@ -132,6 +144,8 @@ pub struct Usage {
     pub slots: usize,
     /// The reductions, in the order that the program makes them.
     pub reductions: Vec<(Reduction, Slot)>,
+    /// What it reads beyond this rank's box, and of which input.
+    pub halos: Vec<(usize, Halo)>,
 }
 
 impl Usage {
@@ -140,6 +154,17 @@ impl Usage {
         let reads = self.inputs.iter().map(|access| usize::from(access.same_parity) + usize::from(access.other_parity));
         let outputs = signature.outputs.iter().map(|&shape| (shape, 1 + usize::from(self.updates)));
         signature.inputs.iter().copied().zip(reads).chain(outputs)
+    }
+
+    /// The most steps along each axis among the reads that can leave the box.
+    pub fn reach(&self) -> [usize; 4] {
+        let reads = || self.halos.iter().flat_map(|(_, halo)| &halo.reads);
+        std::array::from_fn(|axis| reads().map(|at| at.0[axis].unsigned_abs().into()).max().unwrap_or(0))
+    }
+
+    /// Which of the halos holds an input's whole records, or its half spinors.
+    pub(crate) fn halo(&self, input: usize, projected: bool) -> Option<usize> {
+        self.halos.iter().position(|(of, halo)| (*of, halo.projected) == (input, projected))
     }
 
     /// Whether the program looks beyond its own site.
@@ -212,6 +237,11 @@ impl Kernel {
     /// The program's name.
     pub fn name(&self) -> &'static str {
         self.instances.name()
+    }
+
+    /// Runs [`Program::finish`] on the host, on one column's scalars.
+    pub fn finish(&self, scalars: &mut [f64]) {
+        self.instances.run_finish(scalars);
     }
 
     /// The precision that the program computes in, when it is asked for one.

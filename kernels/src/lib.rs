@@ -9,6 +9,7 @@ pub mod blas;
 pub mod clover;
 pub mod cpu;
 pub mod cuda;
+pub mod halo;
 pub mod heatbath;
 mod kernel;
 pub mod krylov;

@@ -8,9 +8,10 @@ use crate::{
 };
 use bytemuck::Zeroable;
 use field_formats::{
-    geometry::{Coordinates, Lattice, Parity},
+    geometry::{Coordinates, Parity},
     layout::{Interleave, Orbits, Place, SiteOrder, Warps},
     memory::{self, OutOfMemory},
+    ranks::Part,
 };
 use rayon::prelude::*;
 
@@ -22,7 +23,7 @@ pub type Record = [f64; MAX_REALS];
 
 /// Where the words of a field lie on one kind of device. A *plane* is one parity of one component of one column.
 pub struct Packing {
-    lattice: Lattice,
+    part: Part,
     shape: Shape,
     order: Box<dyn SiteOrder>,
     interleave: Interleave,
@@ -30,13 +31,13 @@ pub struct Packing {
 
 impl Packing {
     /// The CPU's layout.
-    pub fn cpu(lattice: Lattice, shape: Shape) -> Self {
-        Self { lattice, shape, order: Box::new(Orbits::new(lattice)), interleave: cpu::interleave(shape) }
+    pub fn cpu(part: Part, shape: Shape) -> Self {
+        Self { part, shape, order: Box::new(Orbits::new(part.local)), interleave: cpu::interleave(shape) }
     }
 
     /// A GPU's layout.
-    pub fn gpu(lattice: Lattice, shape: Shape) -> Self {
-        Self { lattice, shape, order: Box::new(Warps(lattice)), interleave: cuda::interleave(shape) }
+    pub fn gpu(part: Part, shape: Shape) -> Self {
+        Self { part, shape, order: Box::new(Warps(part.local)), interleave: cuda::interleave(shape) }
     }
 
     /// The lanes in a block.
@@ -54,13 +55,18 @@ impl Packing {
         self.order.blocks() * self.block_words()
     }
 
-    /// Where a site is.
+    /// How sites are dealt into blocks.
+    pub fn order(&self) -> &dyn SiteOrder {
+        &*self.order
+    }
+
+    /// Where a site of the box is.
     pub fn place(&self, site: Coordinates) -> Place {
         self.order.place(site)
     }
 
     /// Encodes `record(site)` at every site of consecutive blocks, starting with `first_block`, in parallel.
-    /// Stochastic rounding draws from `key`.
+    /// Those sites count from the origin of the whole lattice. Stochastic rounding draws from `key`.
     pub fn pack(
         &self,
         words: &mut [u32],
@@ -76,9 +82,9 @@ impl Packing {
                 let (mut reals, mut sites) = ([Doubles::zeroed(); MAX_REALS], Words::zeroed());
                 for lane in 0..GROUP {
                     let place = Place { block: first_block + block, lane: first + lane };
-                    if let Some(site) = self.order.site(parity, place) {
+                    if let Some(site) = self.order.site(parity, place).map(|site| self.part.global(site)) {
                         reals.iter_mut().zip(record(site)).for_each(|(reals, real)| reals.0[lane] = real);
-                        sites.0[lane] = self.lattice.index(site) as u32;
+                        sites.0[lane] = self.part.whole.index(site) as u32;
                     }
                 }
                 self.shape.format.encode(&reals[..self.shape.kind.reals()], encoded, key, || sites);

@@ -16,8 +16,9 @@ use crate::{
 use field_formats::{
     complex::Complex,
     compression::{Compression, Matrix},
-    geometry::{Lattice, Step, TIME},
+    geometry::{Step, TIME},
     lane::Lane,
+    ranks::Part,
     unroll,
 };
 
@@ -92,7 +93,7 @@ impl WilsonHop {
     /// What a GPU would run for links and spinors in these formats. It needs no fields.
     pub fn recording(
         self,
-        lattice: Lattice,
+        part: impl Into<Part>,
         links: AnyFormat,
         spinors: AnyFormat,
         columns: usize,
@@ -103,7 +104,7 @@ impl WilsonHop {
         if self.combination.term.clover {
             inputs.extend([clover::TERM, clover::INVERSE].map(|kind| Shape { kind, format: links, columns: 1 }));
         }
-        let signature = Signature { lattice, precision: spinors.precision(), inputs, outputs: vec![spinor] };
+        let signature = Signature { part: part.into(), precision: spinors.precision(), inputs, outputs: vec![spinor] };
         Recording::new(&self.kernel(), &signature)
     }
 

@@ -29,7 +29,9 @@ pub fn time(device: &Device, mut work: impl FnMut() -> Result<()>) -> Result<Tim
         let start = Instant::now();
         (0..calls).try_for_each(|_| work())?;
         device.synchronize()?;
-        Ok(start.elapsed().as_secs_f64() / f64::from(calls))
+        // The slowest rank sets the time, and so all make equally many calls.
+        let seconds = device.ranks().gather(&[start.elapsed().as_secs_f64()])?;
+        Ok(seconds.into_iter().fold(0.0, f64::max) / f64::from(calls))
     };
     run(1)?;
     let calls = (RUN_LENGTH.as_secs_f64() / run(3)?).clamp(1.0, 2000.0) as u32;

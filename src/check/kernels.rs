@@ -101,7 +101,9 @@ pub fn run(device: &Device, lattice: Lattice, cases: &[Case], done: impl Fn() + 
         Ok((0..COLUMNS).map(column).collect::<Result<_, _>>()?)
     };
     let fields = Fields { host_links, links, psi: spinors(2)?, chi: spinors(3)? };
-    cases.par_iter().map(|&case| fields.check(case).inspect(|_| done())).collect()
+    let check = |&case: &Case| fields.check(case).inspect(|_| done());
+    // Ranks must make their calls in one order.
+    if device.ranks().has_halos() { cases.iter().map(check).collect() } else { cases.par_iter().map(check).collect() }
 }
 
 struct Fields {

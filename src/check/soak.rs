@@ -61,7 +61,7 @@ pub fn soak(device: &Device, lattice: Lattice, duration: Duration) -> Result<Soa
 
 /// Hashes the stored words of a spinor field with one column.
 fn absorb(hasher: &mut Sha256, field: &Field, staging: &mut Vec<u32>) -> Result<()> {
-    let words = field.device().packing(field.lattice(), field.shape()).plane_words();
+    let words = field.packing().plane_words();
     for buffer in field.buffers().into_iter().flatten() {
         let pieces = buffer.read(0..words, staging)?.par_chunks(PIECE);
         let digests: Vec<_> = pieces.map(|piece| Sha256::digest(cast_slice::<_, u8>(piece))).collect();

@@ -3,13 +3,13 @@
 use crate::{
     destination::Destination,
     failure::{Failure, Status},
-    options::DeviceChoice,
     output::{self, Output, facts},
     sheet::{Sheet, percent, right_or_wrong, scientific, tenths},
 };
 use quarkstream::{
     Lattice,
     check::{self, Baseline, DeviceReport, Finding, NodeReport, Plan, Soak, Speed, Target, Verdict},
+    device::Choice,
 };
 use serde_json::{Value, json};
 use std::{
@@ -53,7 +53,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl Check {
-    pub fn run(self, device: DeviceChoice) -> Result<Output, Failure> {
+    pub fn run(self, device: Choice) -> Result<Output, Failure> {
         let read =
             |path: &Path| Baseline::read(path).map_err(|error| Failure::other(format!("{}: {error}", path.display())));
         let baseline = self.baseline.as_deref().map(read).transpose()?;
@@ -66,10 +66,10 @@ impl Check {
             tolerance: self.tolerance,
         };
         let target = match device {
-            DeviceChoice::Auto => Target::Auto,
-            DeviceChoice::Cpu => Target::Cpu,
-            DeviceChoice::AnyGpu => Target::Gpus,
-            DeviceChoice::Gpu(ordinal) => Target::Gpu(ordinal),
+            Choice::Auto => Target::Auto,
+            Choice::Cpu => Target::Cpu,
+            Choice::AnyGpu => Target::Gpus,
+            Choice::Gpu(ordinal) => Target::Gpu(ordinal),
         };
         let spinner = output::spinner("looking for devices");
         let report = check::node(target, &plan, |step| spinner.set_message(step))?;

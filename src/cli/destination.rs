@@ -1,7 +1,7 @@
 //! Files that a command writes after its work.
 
 use crate::{failure::Failure, output::Output, plot::Plot, sheet::Sheet};
-use quarkstream::files::StagedFile;
+use quarkstream::{files::StagedFile, ranks::Ranks};
 use std::{
     fs, io,
     path::{self, Path, PathBuf},
@@ -39,16 +39,21 @@ pub struct Files {
 }
 
 impl Files {
-    pub fn check(csv: Option<&Path>, svg: Option<&Path>) -> Result<Self, Failure> {
-        let [csv, svg] = [csv, svg].map(|path| path.map(Destination::check).transpose());
-        match (csv?, svg?) {
+    /// Only rank 0 writes them. Neither may be the gauge file `input`.
+    pub fn check([csv, svg]: [Option<&Path>; 2], input: Option<&Path>, ranks: &Ranks) -> Result<Self, Failure> {
+        let check = |path: Option<&Path>| path.filter(|_| ranks.rank() == 0).map(Destination::check).transpose();
+        ranks.agree(check(csv).and_then(|csv| match (csv, check(svg)?) {
             (Some(csv), Some(svg)) if csv == svg => Err(Failure::usage("--csv and --svg name the same file".into())),
-            (csv, svg) => Ok(Self { csv, svg }),
-        }
+            (csv, svg) => Self { csv, svg }.sparing(input),
+        }))
     }
 
-    pub fn would_replace(&self, path: &Path) -> bool {
-        fs::canonicalize(path).is_ok_and(|path| self.csv.iter().chain(&self.svg).any(|file| file.0 == path))
+    fn sparing(self, input: Option<&Path>) -> Result<Self, Failure> {
+        let clashes = |path: PathBuf| self.csv.iter().chain(&self.svg).any(|file| file.0 == path);
+        match input.filter(|path| fs::canonicalize(path).is_ok_and(clashes)) {
+            Some(path) => Err(Failure::usage(format!("{} is the gauge file, and would be lost", path.display()))),
+            None => Ok(self),
+        }
     }
 
     /// Writes both, even if one fails.

@@ -1,6 +1,7 @@
 //! Why a command failed, and its exit status.
 
-use quarkstream::{Error, field_formats::geometry::GeometryError};
+use quarkstream::{Error, field_formats::geometry::GeometryError, files::FileErrorKind, ranks::RankError};
+use std::fmt;
 
 #[derive(Clone, Copy)]
 pub enum Status {
@@ -35,11 +36,25 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let status = match error {
-            Error::Parameter { .. } | Error::Policy(_) | Error::Geometry(GeometryError::Outside { .. }) => {
-                Status::Usage
-            }
+            Error::Parameter { .. }
+            | Error::Grid(_)
+            | Error::Policy(_)
+            | Error::Geometry(GeometryError::Outside { .. }) => Status::Usage,
+            Error::File(ref error) if matches!(error.kind, FileErrorKind::Grid(_)) => Status::Usage,
             _ => Status::Other,
         };
         Self { status, message: error.to_string() }
+    }
+}
+
+impl From<RankError> for Failure {
+    fn from(error: RankError) -> Self {
+        Error::from(error).into()
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
     }
 }

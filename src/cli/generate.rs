@@ -1,7 +1,7 @@
 //! `quarkstream generate`.
 
 use crate::{
-    options::DeviceChoice,
+    machine::{self, Machine},
     output::{self, Output, facts},
 };
 use quarkstream::{
@@ -49,12 +49,12 @@ pub struct Generate {
 }
 
 impl Generate {
-    pub fn run(self, device: DeviceChoice) -> Result<Output> {
+    pub fn run(self, machine: &Machine) -> Result<Output> {
         let Self { dims, beta, sweeps, overrelaxation, seed, cold, output: path, format } = self;
         let format = format.or(OutputFormat::from_extension(&path)).unwrap_or(OutputFormat::Ildg);
         // Made and dropped, so that a bad path is refused now and an interrupted run leaves nothing behind.
-        drop(GaugeWriter::create(&path, format)?);
-        let (device, start) = (device.open()?, if cold { Start::Cold } else { Start::Hot });
+        drop(GaugeWriter::create_shared(&path, format, &machine.ranks)?);
+        let (device, start) = (machine.open()?, if cold { Start::Cold } else { Start::Hot });
         let (bar, clock) = (output::bar(sweeps as usize, "sweeping"), device.stopwatch());
         let mut chain = Heatbath::new(&device, dims, beta, seed, start)?.overrelaxation(overrelaxation);
         for _ in 0..sweeps {
@@ -65,14 +65,15 @@ impl Generate {
         let seconds = clock().as_secs_f64();
 
         bar.set_message("writing");
-        let links = chain.field()?.download()?;
+        let links = chain.field()?.download_part()?;
         let start = if cold { "cold" } else { "hot" };
         let label =
             format!("quenched, beta {beta}, seed {seed}, {sweeps} sweeps of 1+{overrelaxation} from a {start} start");
-        GaugeWriter::create(&path, format)?.write(&links, &label)?;
-        let plaquette = links.plaquette();
+        GaugeWriter::create_shared(&path, format, &machine.ranks)?.write_part(&links, &label)?;
+        let plaquette = links.plaquette(&machine.ranks)?;
         let json = json!({
             "device": device.to_string(),
+            "grid": links.part.grid.0.extents(),
             "dims": dims.extents(),
             "beta": beta,
             "sweeps": sweeps,
@@ -85,7 +86,7 @@ impl Generate {
             "format": format.to_string(),
         });
         let text = facts([
-            ("device", device.to_string()),
+            ("device", machine::describe(&device, links.part.grid)),
             ("gauge field", format!("{dims}, {label}")),
             ("plaquette", format!("{plaquette:.6}")),
             ("time", format!("{seconds:.2} s")),

@@ -12,6 +12,7 @@ use quarkstream::{
         site_term::{Combination, Placement, SiteTerm},
         wilson::WilsonHop,
     },
+    ranks::Ranks,
 };
 use serde_json::json;
 
@@ -66,7 +67,7 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn run(self) -> Result<Output> {
+    pub fn run(self, ranks: &Ranks) -> Result<Output> {
         let (architecture, link_format) = (self.architecture, self.link_format.unwrap_or(self.format));
         let policies = Policies { links: self.link_load, spinors: self.spinor_load, output: self.store };
         policies.require(architecture)?;
@@ -76,7 +77,7 @@ impl Kernel {
         if term != SiteTerm::default() {
             hop.combination = Combination { operands: 0, placement: Placement::InverseOnResult, term };
         }
-        let recording = hop.recording(self.dims, link_format, self.format, self.rhs as usize)?;
+        let recording = hop.recording(ranks.part(self.dims)?, link_format, self.format, self.rhs as usize)?;
         let source =
             recording.source(&Schedule::heuristic(&recording, Card { architecture, ..Card::H100 }).with(policies));
 

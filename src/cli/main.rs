@@ -7,6 +7,7 @@ mod failure;
 mod generate;
 mod info;
 mod kernel;
+mod machine;
 mod options;
 mod output;
 mod plot;
@@ -17,7 +18,9 @@ mod solve;
 
 use clap::{Parser, Subcommand};
 use failure::Failure;
+use machine::{Job, Machine, MachineOptions};
 use output::Output;
+use quarkstream::ranks::Ranks;
 use serde_json::json;
 use std::{
     io::{self, ErrorKind, Write},
@@ -31,9 +34,8 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
 
-    /// Where to compute: auto, cpu, gpu or gpu:N
-    #[arg(long, global = true, default_value = "auto", help_heading = "Global options")]
-    device: options::DeviceChoice,
+    #[command(flatten)]
+    machine: MachineOptions,
 
     /// Print one JSON document instead of tables
     #[arg(long, global = true, help_heading = "Global options")]
@@ -58,33 +60,48 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, device: options::DeviceChoice) -> Result<Output, Failure> {
+    fn run(self, machine: &Machine) -> Result<Output, Failure> {
         match self {
-            Self::Info(info) => Ok(info.run()?),
-            Self::Solve(solve) => solve.run(device),
-            Self::Generate(generate) => Ok(generate.run(device)?),
-            Self::Bench(bench) => bench.run(device),
-            Self::Check(check) => check.run(device),
-            Self::Kernel(kernel) => Ok(kernel.run()?),
+            Self::Info(info) => Ok(info.run(&machine.ranks)?),
+            Self::Solve(solve) => solve.run(machine),
+            Self::Generate(generate) => Ok(generate.run(machine)?),
+            Self::Bench(bench) => bench.run(machine),
+            Self::Check(check) => check.run(machine.choice),
+            Self::Kernel(kernel) => Ok(kernel.run(&machine.ranks)?),
         }
+    }
+
+    /// Whether it is about one machine, so that each process that a launcher starts works alone.
+    fn is_for_one_node(&self) -> bool {
+        matches!(self, Self::Check(_) | Self::Kernel(_) | Self::Bench(bench::Bench::Memory(_)))
     }
 }
 
-fn main() -> ExitCode {
-    let cli = Cli::parse();
+/// Prints a result, and returns the failure to end with.
+fn print(outcome: Result<Output, Failure>, as_json: bool) -> Option<Failure> {
     let failed = |failure| Output { json: json!({}), text: String::new(), failure: Some(failure) };
-    let Output { mut json, text, failure } = cli.command.run(cli.device).unwrap_or_else(failed);
+    let Output { mut json, text, failure } = outcome.unwrap_or_else(failed);
     if let Some(failure) = &failure {
         json["error"] = json!(failure.message);
     }
-
-    let printed = io::stdout().write_all(if cli.json { format!("{json:#}\n") } else { text }.as_bytes());
+    let printed = io::stdout().write_all(if as_json { format!("{json:#}\n") } else { text }.as_bytes());
     let unprinted = printed.err().filter(|error| error.kind() != ErrorKind::BrokenPipe);
-    match failure.or(unprinted.map(|error| Failure::other(format!("could not print the result: {error}")))) {
-        None => ExitCode::SUCCESS,
-        Some(Failure { status, message }) => {
-            let _ = writeln!(io::stderr(), "error: {message}");
-            ExitCode::from(status as u8)
+    let failure = failure.or(unprinted.map(|error| Failure::other(format!("could not print the result: {error}"))));
+    failure.inspect(|failure| drop(writeln!(io::stderr(), "error: {failure}")))
+}
+
+fn main() -> ExitCode {
+    let Cli { command, machine, json } = Cli::parse();
+    let failure = match (!command.is_for_one_node()).then(Job::join).transpose() {
+        Err(failure) => print(Err(failure), json),
+        Ok(None) => print(command.run(&machine.with(Ranks::default())), json),
+        Ok(Some((job, ranks))) => {
+            let (rank, outcome) = (ranks.rank(), command.run(&machine.with(ranks)));
+            let failure =
+                if rank == 0 { print(outcome, json) } else { outcome.map_or_else(Some, |output| output.failure) };
+            job.leave(rank, failure.as_ref());
+            failure
         }
-    }
+    };
+    failure.map_or(ExitCode::SUCCESS, |failure| ExitCode::from(failure.status as u8))
 }

@@ -5,46 +5,11 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use quarkstream::{
-    Compression, Device, Dims, Result,
-    files::{self, GaugeFile, ReadOptions},
+    Compression, Dims, HostPart, Result,
+    files::{self, FileError, GaugeFile, ReadOptions},
+    ranks::Ranks,
 };
 use std::{path::Path, str::FromStr};
-
-#[derive(Clone, Copy)]
-pub enum DeviceChoice {
-    Auto,
-    Cpu,
-    AnyGpu,
-    Gpu(usize),
-}
-
-impl DeviceChoice {
-    pub fn open(self) -> Result<Device> {
-        match self {
-            Self::Auto => Device::auto(),
-            Self::Cpu => Device::cpu(),
-            Self::AnyGpu => Device::gpu(0),
-            Self::Gpu(ordinal) => Device::gpu(ordinal),
-        }
-    }
-}
-
-impl FromStr for DeviceChoice {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "auto" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "gpu" => Ok(Self::AnyGpu),
-            _ => text
-                .strip_prefix("gpu:")
-                .and_then(|n| n.parse().ok())
-                .map(Self::Gpu)
-                .ok_or("use auto, cpu, gpu or gpu:N"),
-        }
-    }
-}
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Action {
@@ -77,8 +42,16 @@ pub struct FileOptions {
 
 impl FileOptions {
     pub fn read(&self, path: &Path) -> Result<GaugeFile> {
+        self.reading(path, |options| files::read_gauge(path, options))
+    }
+
+    pub fn read_part(&self, path: &Path, ranks: &Ranks) -> Result<GaugeFile<HostPart>> {
+        self.reading(path, |options| files::read_gauge_part(path, options, ranks))
+    }
+
+    fn reading<T>(&self, path: &Path, read: impl FnOnce(&ReadOptions) -> Result<T, FileError>) -> Result<T> {
         let _progress = crate::output::spinner(format!("reading {}", path.display()));
-        Ok(files::read_gauge(path, &ReadOptions { dims: self.dims, ignore_checksum: self.ignore_checksum })?)
+        Ok(read(&ReadOptions { dims: self.dims, ignore_checksum: self.ignore_checksum })?)
     }
 }
 

@@ -1,17 +1,20 @@
 //! The options that say what to solve: the gauge field, the operator and the source.
 
 use crate::{
-    destination::Files,
     failure::Failure,
-    options::{self, Action, DeviceChoice, FileOptions},
+    machine::{self, Machine},
+    options::{self, Action, FileOptions},
 };
 use clap::{ArgGroup, ValueEnum};
 use quarkstream::{
-    Boundary, Device, GaugeField, HostGauge, Lattice, Mass, Result, Solver, Source, Tolerance, Wilson,
-    WilsonParameters, random, solver::Settings,
+    Boundary, Device, Error, GaugeField, HostPart, Lattice, Mass, Result, Solver, Source, Tolerance, WilsonParameters,
+    files::GaugeFile, random, ranks::Ranks, solver::Settings,
 };
 use serde_json::{Value, json};
-use std::{path::PathBuf, thread};
+use std::{
+    path::{Path, PathBuf},
+    thread,
+};
 
 /// The field and the mass of a bare `quarkstream solve`.
 const DEMO_EXTENTS: [usize; 4] = [8, 8, 8, 16];
@@ -24,7 +27,7 @@ const DEMO_KAPPA: f64 = 0.135;
 pub struct ProblemOptions {
     /// A NERSC, ILDG, SciDAC, MILC or openQCD gauge file. Without one, a small random field is used
     #[arg(requires = "quark_mass")]
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
 
     /// The quark action
     #[arg(long, value_enum, default_value = "wilson")]
@@ -98,12 +101,12 @@ fn source(text: &str) -> Result<Source, &'static str> {
 /// The links on the host, and the device that they are for.
 pub struct Loaded {
     pub device: Device,
-    pub lattice: Lattice,
+    lattice: Lattice,
     /// What both outputs begin with.
     pub json: Value,
     pub facts: Vec<(&'static str, String)>,
     parameters: WilsonParameters,
-    links: Option<HostGauge>,
+    links: Option<HostPart>,
 }
 
 impl ProblemOptions {
@@ -148,31 +151,41 @@ impl ProblemOptions {
         Tolerance::Relative(self.tol)
     }
 
-    pub fn load(&self, device: DeviceChoice) -> Result<Loaded, Failure> {
+    /// Starting a GPU takes as long as reading a large file, so they go together where no other rank must be kept in step.
+    fn open_and_read(&self, machine: &Machine, path: &Path) -> Result<(Device, GaugeFile<HostPart>)> {
+        if machine.ranks.size() > 1 {
+            return Ok((machine.open()?, self.options.read_part(path, &machine.ranks)?));
+        }
+        thread::scope(|scope| {
+            let reading = scope.spawn(|| self.options.read_part(path, &Ranks::default()));
+            Ok((machine.open()?, reading.join().expect("reading a file does not panic")?))
+        })
+    }
+
+    pub fn load(&self, machine: &Machine) -> Result<Loaded, Failure> {
         let parameters = self.parameters()?;
         let (device, links, name, plaquette) = match &self.file {
-            // Starting a GPU takes as long as reading a large file.
-            Some(path) => thread::scope(|scope| {
-                let opening = scope.spawn(|| device.open());
-                let file = self.options.read(path);
-                let (device, file) = (opening.join().expect("opening a device does not panic")?, file?);
-                Ok::<_, Failure>((device, file.gauge, path.display().to_string(), file.plaquette))
-            })?,
+            Some(path) => {
+                let (device, file) = self.open_and_read(machine, path)?;
+                (device, file.gauge, path.display().to_string(), file.plaquette)
+            }
             None => {
                 let lattice = self.options.dims.map_or(Lattice::new(DEMO_EXTENTS), Lattice::try_from);
-                let (lattice, device) = (lattice.map_err(|error| Failure::usage(error.to_string()))?, device.open()?);
+                let lattice = lattice.map_err(|error| Failure::usage(error.to_string()))?;
+                let (part, device) = (machine.ranks.part(lattice).map_err(Error::from)?, machine.open()?);
                 require_room(&device, lattice, &parameters, &Settings::for_dirac(&device, &parameters))?;
-                let links = random::gauge(lattice, DEMO_ROUGHNESS, self.seed)?;
-                let plaquette = links.plaquette();
+                let links = machine.ranks.agree(random::gauge_part(part, DEMO_ROUGHNESS, self.seed))?;
+                let plaquette = links.plaquette(&machine.ranks)?;
                 (device, links, format!("random, seed {}", self.seed), plaquette)
             }
         };
-        let lattice = Lattice::try_from(links.dims()).map_err(quarkstream::Error::from)?;
+        let (lattice, grid) = (links.part.whole, links.part.grid);
         self.source.validate_for(lattice, &parameters)?;
 
         let (action, boundary, mass) = (options::name(self.action), options::name(self.time_boundary), parameters.mass);
         let json = json!({
             "device": device.to_string(),
+            "grid": grid.0.extents(),
             "gauge": name,
             "dims": lattice.extents(),
             "plaquette": plaquette,
@@ -189,6 +202,7 @@ impl ProblemOptions {
             "source": self.source.to_string(),
             "tolerance": self.tol,
         });
+        machine.ranks.require_same("their problem", &format!("{parameters:?}, {}, {}", self.source, self.tol))?;
         let spatial_hop = Some(self.spatial_hop).filter(|&weight| weight != 1.0);
         let extras = [
             ("csw", self.csw),
@@ -200,7 +214,7 @@ impl ProblemOptions {
         let extras: String =
             extras.into_iter().filter_map(|(name, value)| Some(format!("{name} {}, ", value?))).collect();
         let facts = vec![
-            ("device", device.to_string()),
+            ("device", machine::describe(&device, grid)),
             ("gauge field", format!("{name}; {lattice}, plaquette {plaquette:.6}")),
             (
                 "operator",
@@ -209,14 +223,6 @@ impl ProblemOptions {
             ("source", self.source.to_string()),
         ];
         Ok(Loaded { device, lattice, json, facts, parameters, links: Some(links) })
-    }
-
-    /// Refuses results that would be written over the gauge file.
-    pub fn protect(&self, files: &Files) -> Result<(), Failure> {
-        let clash = self.file.as_deref().filter(|&path| files.would_replace(path));
-        clash.map_or(Ok(()), |path| {
-            Err(Failure::usage(format!("{} is the gauge file, and would be lost", path.display())))
-        })
     }
 }
 
@@ -230,9 +236,8 @@ impl Loaded {
     }
 
     /// Moves the links to the device, if it has room for solves with these settings.
-    pub fn operator(&mut self, settings: &Settings) -> Result<Wilson> {
+    pub fn upload(&mut self, settings: &Settings) -> Result<GaugeField> {
         require_room(&self.device, self.lattice, &self.parameters, settings)?;
-        let links = self.links.take().expect("the operator is made once");
-        Wilson::with_parameters(&GaugeField::upload(&self.device, &links)?, self.parameters).build()
+        GaugeField::upload_part(&self.device, &self.links.take().expect("the links are uploaded once"))
     }
 }

@@ -3,7 +3,7 @@
 use crate::{
     destination::Files,
     failure::Failure,
-    options::DeviceChoice,
+    machine::Machine,
     output::{self, Output, facts, table},
     plot::{Axis, Plot},
     problem::{Loaded, ProblemOptions},
@@ -11,7 +11,7 @@ use crate::{
     sheet::Sheet,
 };
 use quarkstream::{
-    Error, Solver,
+    Error, Solver, Wilson,
     solver::{Report, Settings, TraceRow},
 };
 use serde_json::{Value, json};
@@ -43,10 +43,10 @@ pub struct Solve {
 }
 
 impl Solve {
-    pub fn run(self, device: DeviceChoice) -> Result<Output, Failure> {
-        let files = Files::check(self.csv.as_deref(), self.svg.as_deref())?;
-        self.problem.protect(&files)?;
-        let mut loaded = self.problem.load(device)?;
+    pub fn run(self, machine: &Machine) -> Result<Output, Failure> {
+        let files =
+            Files::check([self.csv.as_deref(), self.svg.as_deref()], self.problem.file.as_deref(), &machine.ranks)?;
+        let mut loaded = self.problem.load(machine)?;
         let [settings] = self.settings.all(&loaded.device, loaded.parameters())?[..] else {
             return Err(Failure::usage(
                 "solve takes one value for each solver option; `bench solve` takes lists".into(),
@@ -54,7 +54,18 @@ impl Solve {
         };
         loaded.device.set_tuning(self.tune);
         let bar = output::bar(1000, "preparing");
-        let mut solver = Solver::with_settings(&loaded.operator(&settings)?, self.problem.tolerance(), settings)?;
+        let (gauge, parameters) = (loaded.upload(&settings)?, *loaded.parameters());
+        let solver = || {
+            Solver::with_settings(
+                &Wilson::with_parameters(&gauge, parameters).build()?,
+                self.problem.tolerance(),
+                settings,
+            )
+        };
+        // The clover term, the packing and the solver would otherwise each wait for their own kernels.
+        loaded.device.compile_ahead(|| solver()?.propagator(&self.problem.source).map(drop))?;
+        let mut solver = solver()?;
+        drop(gauge);
         let (progress, digits) = (bar.clone(), self.problem.tol.ln());
         solver.on_progress(move |row| {
             if let Some(residual) = row.true_residual {

@@ -24,9 +24,9 @@ pub enum Buffer {
 
 impl Buffer {
     pub fn zeros(device: &Device, words: usize) -> Result<Self> {
-        Ok(match &device.0.backend {
-            Backend::Cpu(pool) => Self::Host { lines: pool.install(|| memory::zeroed(words.div_ceil(16)))?, words },
-            Backend::Gpu(gpu) => Self::Gpu(OnceLock::new(), gpu.zeros(words)?),
+        device.ranks().agree(match &device.0.backend {
+            Backend::Cpu(pool) => pool.install(|| Ok(Self::Host { lines: memory::zeroed(words.div_ceil(16))?, words })),
+            Backend::Gpu(gpu) => gpu.zeros(words).map(|words| Self::Gpu(OnceLock::new(), words)),
         })
     }
 

@@ -1,8 +1,8 @@
-//! Telling a machine with no GPU from one whose GPU cannot be used.
+//! Telling a machine with no GPU from one whose GPU cannot be used, and finding NVIDIA's libraries.
 
 use crate::{Error, Result};
 use cudarc::driver::{CudaContext, result, sys};
-use std::{env, fs};
+use std::{env, fs, path::PathBuf};
 
 const OLDEST_DRIVER: i32 = 12_000;
 
@@ -61,4 +61,21 @@ fn has_nvidia_card() -> bool {
         let has = |name, start| fs::read_to_string(device.path().join(name)).is_ok_and(|text| text.starts_with(start));
         has("vendor", "0x10de") && has("class", "0x03")
     })
+}
+
+/// The places where one of NVIDIA's libraries may be: the loader's own search, a toolkit, or a folder of its wheels.
+pub fn library_paths(file: &str, wheel: &str) -> Vec<PathBuf> {
+    let variable = |name| env::var_os(name).map(PathBuf::from);
+    let toolkits = [variable("CUDA_HOME"), variable("CUDA_PATH"), Some("/usr/local/cuda".into())];
+    let pythons = [variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), env::home_dir().map(|home| home.join(".local"))];
+    let wheel = format!("site-packages/nvidia/{wheel}/lib");
+
+    let mut folders = vec![PathBuf::new()];
+    folders.extend(toolkits.into_iter().flatten().map(|toolkit| toolkit.join("lib64")));
+    for lib in pythons.into_iter().flatten().map(|prefix| prefix.join("lib")) {
+        let versions = fs::read_dir(&lib).into_iter().flatten().flatten();
+        folders.extend(versions.map(|version| version.path().join(&wheel)).filter(|folder| folder.is_dir()));
+        folders.push(lib);
+    }
+    folders.into_iter().map(|folder| folder.join(file)).collect()
 }

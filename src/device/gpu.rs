@@ -1,6 +1,6 @@
 //! One GPU: its stream, its memory and its launches.
 
-use super::{Cache, Nvrtc, discovery, lock};
+use super::{Cache, Nvrtc, discovery, halos::Staged, lock, wire::Wire};
 use crate::{Error, Result};
 use cudarc::{
     driver::{CudaContext, CudaFunction, CudaModule, CudaSlice, CudaStream, DevicePtr, DriverError, sys},
@@ -18,8 +18,11 @@ pub struct Gpu {
     pub(super) nvrtc: Nvrtc,
     pub(super) cache: Cache,
     pub(super) name: String,
+    pub(super) uuid: u128,
     pub(super) driver: u32,
     pub(super) card: Card,
+    /// What carries halos, if lattices are split.
+    pub(super) wire: Option<Wire>,
     /// Where reductions leave their partial results. Locked from a kernel's launch to that of its second half.
     partials: Mutex<CudaSlice<u32>>,
 }
@@ -28,6 +31,8 @@ pub struct Gpu {
 pub struct Compiled {
     sites: CudaFunction,
     finish: Option<CudaFunction>,
+    /// For a kernel with halos.
+    pub staged: Option<Staged>,
     threads: u32,
     grid: u32,
     columns: u32,
@@ -42,6 +47,19 @@ impl Drop for Compiled {
     fn drop(&mut self) {
         // A kernel must not be unloaded while it runs. An error here has no one left to go to.
         let _ = self.stream.synchronize();
+    }
+}
+
+impl Compiled {
+    /// Queues some of the tiles of a kernel with halos.
+    ///
+    /// # Safety
+    /// As for [`Gpu::launch_sites`], and the list must be of this kernel's tiles.
+    pub unsafe fn launch_tiles(&self, tiles: &CudaSlice<u32>, stream: &CudaStream, arguments: Arguments) -> Result<()> {
+        let size = [tiles.len() as u32 * arguments.parities, self.threads];
+        let arguments = Arguments { tiles: tiles.device_ptr(&self.stream).0, ..arguments };
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { launch_on(stream, &self.sites, size, false, arguments) }
     }
 }
 
@@ -65,12 +83,16 @@ impl Gpu {
         let (major, minor) = context.compute_capability()?;
         let architecture = (10 * major + minor) as u32;
         let l2_bytes = context.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize;
+        let multiprocessors =
+            context.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32;
         Ok(Self {
             nvrtc: Nvrtc::find(driver / 1000, architecture)?,
             cache,
             name: context.name()?,
             driver,
-            card: Card { architecture, l2_bytes },
+            uuid: u128::from_be_bytes(context.uuid()?.bytes.map(|byte| byte as u8)),
+            card: Card { architecture, l2_bytes, multiprocessors },
+            wire: None,
             partials: Mutex::new(stream.alloc_zeros(2)?),
             stream,
         })
@@ -86,21 +108,15 @@ impl Gpu {
         Ok(self.stream.context().mem_get_info()?.0)
     }
 
-    pub fn require_memory(&self, needed: usize) -> Result<()> {
-        let free = self.free_bytes()?;
-        if needed <= free { Ok(()) } else { Err(OutOfMemory { place: "GPU", needed, free }.into()) }
-    }
-
     pub fn zeros(&self, words: usize) -> Result<CudaSlice<u32>> {
         let needed = words.saturating_mul(4);
+        let refusal = |free| Err(OutOfMemory { place: "GPU", needed, free }.into());
         // The pool would take all the memory there is before it failed.
-        if needed > 1 << 30 {
-            self.require_memory(needed)?;
+        if let Some(free) = (needed > 1 << 30).then(|| self.free_bytes()).transpose()?.filter(|&free| free < needed) {
+            return refusal(free);
         }
         match self.stream.alloc_zeros(words) {
-            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => {
-                Err(OutOfMemory { place: "GPU", needed, free: self.free_bytes()? }.into())
-            }
+            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => refusal(self.free_bytes()?),
             allocated => Ok(allocated?),
         }
     }
@@ -117,6 +133,7 @@ impl Gpu {
         let module = self.load(&source.text)?;
         Ok(Compiled {
             sites: module.load_function(recording.name())?,
+            staged: (!recording.usage.halos.is_empty()).then(|| Staged::new(self, recording, &schedule)).transpose()?,
             finish: (source.partials > 0).then(|| module.load_function(FINISH)).transpose()?,
             threads: source.threads,
             grid: source.grid as u32,
@@ -133,31 +150,44 @@ impl Gpu {
     /// # Safety
     /// The fields and scalars in `arguments` must be buffers of this GPU that hold all that the kernel touches.
     pub unsafe fn launch(&self, kernel: &Compiled, arguments: Arguments) -> Result<()> {
-        // SAFETY: the caller vouches for the arguments, which both entry points take, and the partials stay locked.
-        unsafe {
-            let (arguments, _partials) = self.launch_sites(kernel, arguments)?;
-            let finish =
-                |finish| self.launch_function(finish, [kernel.columns, FINISH_THREADS], kernel.overlap, arguments);
-            kernel.finish.as_ref().map_or(Ok(()), finish)
-        }
+        let (arguments, _partials) = self.with_partials(kernel, arguments)?;
+        // SAFETY: the caller vouches for the arguments, and the partials stay locked.
+        unsafe { self.launch_sites(kernel, arguments).and_then(|()| self.launch_finish(kernel, arguments)) }
     }
 
-    /// The first half of [`Self::launch`], with its duties. It leaves the scalars as they are.
-    pub(super) unsafe fn launch_sites(
+    /// Adds room for a kernel's reductions to its arguments. It is theirs while the guard lives.
+    pub(super) fn with_partials(
         &self,
         kernel: &Compiled,
-        mut arguments: Arguments,
+        arguments: Arguments,
     ) -> Result<(Arguments, MutexGuard<'_, CudaSlice<u32>>)> {
         let mut partials = lock(&self.partials);
         let words = 2 * kernel.partials * arguments.parities as usize;
         if partials.len() < words {
             *partials = self.zeros(words)?;
         }
-        arguments.partials = partials.device_ptr(&self.stream).0;
+        let address = partials.device_ptr(&self.stream).0;
+        Ok((Arguments { partials: address, ..arguments }, partials))
+    }
+
+    /// The first half of [`Self::launch`]. It leaves the scalars as they are.
+    ///
+    /// # Safety
+    /// As for that, with arguments from [`Self::with_partials`].
+    pub(super) unsafe fn launch_sites(&self, kernel: &Compiled, arguments: Arguments) -> Result<()> {
         let size = [kernel.grid * arguments.parities, kernel.threads];
-        // SAFETY: the caller vouches for the fields, and the partials have just been sized.
-        unsafe { self.launch_function(&kernel.sites, size, kernel.overlap, arguments) }?;
-        Ok((arguments, partials))
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch_function(&kernel.sites, size, kernel.overlap, arguments) }
+    }
+
+    /// The second half of [`Self::launch`].
+    ///
+    /// # Safety
+    /// As for [`Self::launch_sites`].
+    pub(super) unsafe fn launch_finish(&self, kernel: &Compiled, arguments: Arguments) -> Result<()> {
+        let Some(finish) = &kernel.finish else { return Ok(()) };
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch_function(finish, [kernel.columns, FINISH_THREADS], kernel.overlap, arguments) }
     }
 
     /// With `overlap` the function starts while the one before it drains.
@@ -168,35 +198,48 @@ impl Gpu {
     pub(super) unsafe fn launch_function<T>(
         &self,
         function: &CudaFunction,
-        [grid, threads]: [u32; 2],
+        size: [u32; 2],
         overlap: bool,
-        mut arguments: T,
+        arguments: T,
     ) -> Result<()> {
-        self.stream.context().bind_to_thread()?;
-        let mut attribute = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: Default::default(),
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
-        let config = sys::CUlaunchConfig {
-            gridDimX: grid,
-            gridDimY: 1,
-            gridDimZ: 1,
-            blockDimX: threads,
-            blockDimY: 1,
-            blockDimZ: 1,
-            sharedMemBytes: 0,
-            hStream: self.stream.cu_stream(),
-            attrs: &mut attribute,
-            numAttrs: overlap.into(),
-        };
-        let mut parameters = [(&raw mut arguments).cast()];
-        // SAFETY: the caller vouches for the function, and the driver copies its parameter during the call.
-        let status = unsafe {
-            sys::cuLaunchKernelEx(&config, function.cu_function(), parameters.as_mut_ptr(), std::ptr::null_mut())
-        };
-        Ok(status.result()?)
+        // SAFETY: the caller vouches for the function.
+        unsafe { launch_on(&self.stream, function, size, overlap, arguments) }
     }
+}
+
+/// # Safety
+/// As for [`Gpu::launch_function`].
+pub(super) unsafe fn launch_on<T>(
+    stream: &CudaStream,
+    function: &CudaFunction,
+    [grid, threads]: [u32; 2],
+    overlap: bool,
+    mut arguments: T,
+) -> Result<()> {
+    stream.context().bind_to_thread()?;
+    let mut attribute = sys::CUlaunchAttribute {
+        id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+        pad: Default::default(),
+        value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+    };
+    let config = sys::CUlaunchConfig {
+        gridDimX: grid,
+        gridDimY: 1,
+        gridDimZ: 1,
+        blockDimX: threads,
+        blockDimY: 1,
+        blockDimZ: 1,
+        sharedMemBytes: 0,
+        hStream: stream.cu_stream(),
+        attrs: &mut attribute,
+        numAttrs: overlap.into(),
+    };
+    let mut parameters = [(&raw mut arguments).cast()];
+    // SAFETY: the caller vouches for the function, and the driver copies its parameter during the call.
+    let status = unsafe {
+        sys::cuLaunchKernelEx(&config, function.cu_function(), parameters.as_mut_ptr(), std::ptr::null_mut())
+    };
+    Ok(status.result()?)
 }
 
 impl Drop for Gpu {
@@ -208,6 +251,7 @@ impl Drop for Gpu {
 
 impl fmt::Display for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "gpu:{} ({})", self.stream.context().ordinal(), self.name)
+        write!(f, "gpu:{} ({})", self.stream.context().ordinal(), self.name)?;
+        self.wire.as_ref().map_or(Ok(()), |wire| write!(f, ", with halos through {wire}"))
     }
 }

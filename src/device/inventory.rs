@@ -30,7 +30,7 @@ impl Gpu {
     fn inventory(&self) -> Result<Vec<(&'static str, String)>> {
         let context = self.stream.context();
         let number = |attribute| context.attribute(attribute);
-        let uuid = format!("{:032x}", u128::from_be_bytes(context.uuid()?.bytes.map(|byte| byte as u8)));
+        let uuid = format!("{:032x}", self.uuid);
         let (domain, bus) = (number(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID)?, number(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)?);
         let (major, minor) = self.nvrtc.version();
         Ok(vec![
@@ -39,7 +39,7 @@ impl Gpu {
             ("PCI address", format!("{domain:04x}:{bus:02x}:{:02x}", number(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)?)),
             ("architecture", format!("sm_{}", self.card.architecture)),
             ("memory", format!("{:.1} GB", context.total_mem()? as f64 / 1e9)),
-            ("multiprocessors", number(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.to_string()),
+            ("multiprocessors", self.card.multiprocessors.to_string()),
             ("L2", format!("{} MiB", self.card.l2_bytes >> 20)),
             ("ECC", if number(CU_DEVICE_ATTRIBUTE_ECC_ENABLED)? == 0 { "off" } else { "on" }.into()),
             ("driver", format!("CUDA {}.{}", self.driver / 1000, self.driver % 1000 / 10)),

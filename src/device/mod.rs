@@ -2,43 +2,65 @@
 
 mod buffer;
 mod cache;
+mod chain;
 mod copier;
 mod discovery;
 mod gpu;
+mod halos;
 mod inventory;
 mod launch;
+mod nccl;
 mod nvrtc;
+mod open;
 mod prepare;
 mod scalars;
+mod sums;
 mod texture;
 mod tuner;
+mod wire;
 
 use crate::{Error, Result};
 pub(crate) use buffer::Buffer;
 pub use cache::Cache;
+pub(crate) use chain::Chain;
 pub use copier::Copier;
-use field_formats::{geometry::Lattice, memory};
+use field_formats::{
+    memory::{self, OutOfMemory},
+    ranks::{Part, Ranks},
+};
 use gpu::Gpu;
+use halos::Mailboxes;
 use kernels::{Shape, packing::Packing};
 pub use launch::Launch;
 pub use nvrtc::{Cubin, Nvrtc};
+pub use open::Choice;
 use prepare::Kernels;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 pub use scalars::Scalars;
 use std::{
     fmt,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU64, Ordering},
+    },
 };
+pub use wire::Transport;
 
-/// A GPU, or the CPU. Clones are the same device, and share its compiled kernels.
+/// A GPU or the CPU, or one of them on each of several [ranks](Self::open). Clones are the same device, and share its
+/// compiled kernels.
 ///
 /// Work on a GPU is queued in order, and calls return before it is done unless they return its result.
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
 
 struct Shared {
+    mailboxes: Mutex<Mailboxes>,
     backend: Backend,
     kernels: Mutex<Kernels>,
+    ranks: Ranks,
+    /// The ranks that share this one's memory, itself included.
+    sharers: usize,
+    stamps: AtomicU64,
 }
 
 enum Backend {
@@ -52,37 +74,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Device {
-    /// The first GPU, or the CPU if the machine has none. A GPU that is there but cannot be used is an error.
-    pub fn auto() -> Result<Self> {
-        match Self::gpu(0) {
-            Err(Error::NoGpu(_)) => Self::cpu(),
-            opened => opened,
-        }
-    }
-
-    /// The CPU, with a thread for each core unless `RAYON_NUM_THREADS` says otherwise.
-    pub fn cpu() -> Result<Self> {
-        Self::cpu_with_threads(0)
-    }
-
-    /// The CPU with a number of threads, which changes no result. Zero means the default.
-    pub fn cpu_with_threads(threads: usize) -> Result<Self> {
-        // Built without optimisation, a stencil has a stack frame of many megabytes.
-        Ok(Self::new(Backend::Cpu(ThreadPoolBuilder::new().num_threads(threads).stack_size(64 << 20).build()?)))
-    }
-
-    /// A GPU, numbered as CUDA numbers them, that keeps compiled kernels in [`Cache::from_environment`].
-    pub fn gpu(ordinal: usize) -> Result<Self> {
-        Self::gpu_with_cache(ordinal, Cache::from_environment())
-    }
-
-    /// A GPU with a cache of the caller's choice.
-    pub fn gpu_with_cache(ordinal: usize, cache: Cache) -> Result<Self> {
-        Ok(Self::new(Backend::Gpu(Box::new(Gpu::open(ordinal, cache)?))))
-    }
-
-    fn new(backend: Backend) -> Self {
-        Self(Arc::new(Shared { backend, kernels: Mutex::default() }))
+    /// The ranks that share its fields.
+    pub fn ranks(&self) -> &Ranks {
+        &self.0.ranks
     }
 
     /// Whether this is a GPU.
@@ -98,20 +92,25 @@ impl Device {
         }
     }
 
-    /// The memory that is still free for fields.
+    /// The memory that is still free for fields: that of the rank with the least, times the ranks.
     pub fn free_bytes(&self) -> Result<usize> {
-        match &self.0.backend {
+        let own = self.ranks().agree(match &self.0.backend {
             Backend::Cpu(_) => Ok(memory::free_bytes()),
             Backend::Gpu(gpu) => gpu.free_bytes(),
-        }
+        })?;
+        let all = self.ranks().gather(&[own / self.0.sharers])?;
+        Ok(all.iter().min().map_or(0, |least| least * all.len()))
     }
 
-    /// Fails at once unless `bytes` are free, where a job would otherwise fill the memory first.
-    pub fn require_memory(&self, bytes: usize) -> Result<()> {
-        match &self.0.backend {
-            Backend::Cpu(_) => Ok(memory::require(bytes)?),
-            Backend::Gpu(gpu) => gpu.require_memory(bytes),
-        }
+    /// Fails at once unless `needed` bytes are free, where a job would otherwise fill the memory first.
+    pub fn require_memory(&self, needed: usize) -> Result<()> {
+        let (free, place) = (self.free_bytes()?, if self.is_gpu() { "GPU" } else { "host" });
+        if needed <= free { Ok(()) } else { Err(OutOfMemory { place, needed, free }.into()) }
+    }
+
+    /// A number that no other call gives, to tell one state of a field from all others.
+    pub(crate) fn next_stamp(&self) -> u64 {
+        self.0.stamps.fetch_add(1, Ordering::Relaxed)
     }
 
     fn require_gpu(&self, purpose: &str) -> Result<&Gpu> {
@@ -121,8 +120,8 @@ impl Device {
         }
     }
 
-    pub(crate) fn packing(&self, lattice: Lattice, shape: Shape) -> Packing {
-        if self.is_gpu() { Packing::gpu(lattice, shape) } else { Packing::cpu(lattice, shape) }
+    pub(crate) fn packing(&self, part: Part, shape: Shape) -> Packing {
+        if self.is_gpu() { Packing::gpu(part, shape) } else { Packing::cpu(part, shape) }
     }
 }
 
@@ -134,6 +133,9 @@ impl PartialEq for Device {
 
 impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.ranks().size() > 1 {
+            write!(f, "{} ranks, each like ", self.ranks().size())?;
+        }
         match &self.0.backend {
             Backend::Cpu(pool) => {
                 write!(f, "cpu ({} threads, {})", pool.current_num_threads(), kernels::cpu::instruction_set())

@@ -1,13 +1,12 @@
 //! Finding NVIDIA's run-time compiler, and making machine code with it.
 
-use super::Cache;
+use super::{Cache, discovery};
 use crate::{Error, Result};
 use kernels::cuda::COMPILER_OPTIONS;
 use libloading::Library;
 use std::{
     env,
     ffi::{CStr, CString, c_char, c_int, c_void},
-    fs,
     path::{Path, PathBuf},
     ptr::{null, null_mut},
 };
@@ -154,19 +153,6 @@ impl Nvrtc {
     }
 }
 
-/// The places where NVRTC of one major version may be, starting with the loader's own search.
 fn candidates(major: u32) -> Vec<PathBuf> {
-    let variable = |name| env::var_os(name).map(PathBuf::from);
-    let toolkits = [variable("CUDA_HOME"), variable("CUDA_PATH"), Some("/usr/local/cuda".into())];
-    let pythons = [variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), env::home_dir().map(|home| home.join(".local"))];
-    let wheel = if major == 12 { "site-packages/nvidia/cuda_nvrtc/lib" } else { "site-packages/nvidia/cu13/lib" };
-
-    let mut folders = vec![PathBuf::new()];
-    folders.extend(toolkits.into_iter().flatten().map(|toolkit| toolkit.join("lib64")));
-    for lib in pythons.into_iter().flatten().map(|prefix| prefix.join("lib")) {
-        let versions = fs::read_dir(&lib).into_iter().flatten().flatten();
-        folders.extend(versions.map(|version| version.path().join(wheel)).filter(|folder| folder.is_dir()));
-        folders.push(lib);
-    }
-    folders.into_iter().map(|folder| folder.join(format!("libnvrtc.so.{major}"))).collect()
+    discovery::library_paths(&format!("libnvrtc.so.{major}"), if major == 12 { "cuda_nvrtc" } else { "cu13" })
 }

@@ -1,6 +1,6 @@
 //! Recording and compiling kernels, and keeping them.
 
-use super::{Backend, Device, gpu::Compiled, lock};
+use super::{Backend, Device, chain::CompiledChain, gpu::Compiled, lock};
 use crate::Result;
 use kernels::{
     Kernel, Signature,
@@ -14,18 +14,33 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub type Key = (Kernel, Signature);
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub kernel: Kernel,
+    pub signature: Signature,
+    pub role: Role,
+}
+
+/// Where a kernel stands in a [`Chain`](super::Chain).
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Role {
+    Alone,
+    Leading,
+    Following(Box<Key>),
+}
 
 /// A kernel made ready for one signature on one device.
 pub struct Prepared {
     pub recording: Recording,
     pub compiled: Option<Compiled>,
+    /// For the second kernel of a chain, the one that does the work of both.
+    pub chain: Option<CompiledChain>,
     /// Where a tuner leaves its choice, if this kernel is to be tuned.
     pub tuned: Option<OnceLock<Compiled>>,
     pub policies: Policies,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Choices {
     schedule: Option<Schedule>,
     policies: Policies,
@@ -106,7 +121,11 @@ impl Device {
         if keys.is_empty() {
             return Ok(());
         }
-        self.off_the_clock(|| keys.into_par_iter().try_for_each(|key| self.compile(&key).map(drop)))
+        // Those with links take longest, so they start first.
+        let mut keys = Vec::from_iter(keys);
+        keys.sort_by_key(|key| key.signature.inputs.iter().all(|shape| shape.kind.is_batched()));
+        let compile = || keys.into_iter().par_bridge().try_for_each(|key| self.compile(&key).map(drop));
+        self.off_the_clock(|| self.ranks().agree(compile()))
     }
 
     /// The kernel, unless this thread is only rehearsing.
@@ -118,12 +137,16 @@ impl Device {
             return Ok(None);
         }
         drop(kernels);
-        known.map_or_else(|| self.off_the_clock(|| self.compile(key)), Ok).map(Some)
+        known.map_or_else(|| self.off_the_clock(|| self.ranks().agree(self.compile(key))), Ok).map(Some)
     }
 
     /// Whether this thread's launches are only being collected.
     pub(crate) fn is_rehearsing(&self) -> bool {
         lock(&self.0.kernels).rehearsals.contains_key(&thread::current().id())
+    }
+
+    pub(super) fn has_default_schedules(&self) -> bool {
+        lock(&self.0.kernels).choices == Choices::default()
     }
 
     pub(super) fn is_tuning(&self) -> bool {
@@ -142,17 +165,22 @@ impl Device {
 
     fn compile(&self, key: &Key) -> Result<Arc<Prepared>> {
         let Choices { schedule, policies, .. } = lock(&self.0.kernels).choices;
-        let recording = Recording::new(&key.0, &key.1)?;
-        let compiled = match &self.0.backend {
-            Backend::Cpu(_) => None,
-            Backend::Gpu(gpu) => {
+        let record = |key: &Key| Recording::new(&key.kernel, &key.signature);
+        let (recording, mut compiled, mut chain) = (record(key)?, None, None);
+        match (&self.0.backend, &key.role) {
+            (Backend::Gpu(gpu), Role::Alone) => {
                 let schedule = schedule.unwrap_or_else(|| Schedule::heuristic(&recording, gpu.card));
-                Some(gpu.compile(&recording, schedule.with(policies))?)
+                compiled = Some(gpu.compile(&recording, schedule.with(policies))?);
             }
-        };
-        // Timing runs a kernel many times, which must do no more than once does.
-        let tunable = schedule.is_none() && recording.usage.is_stencil() && !recording.usage.updates;
-        let prepared = Prepared { recording, compiled, tuned: tunable.then(OnceLock::new), policies };
+            (Backend::Gpu(gpu), Role::Following(leader)) => {
+                chain = Some(gpu.compile_chain([&record(leader)?, &recording])?)
+            }
+            _ => {}
+        }
+        // Timing runs a kernel many times, which must do no more than once does, and must need no other rank.
+        let usage = &recording.usage;
+        let tunable = schedule.is_none() && usage.is_stencil() && !usage.updates && usage.halos.is_empty();
+        let prepared = Prepared { recording, compiled, chain, tuned: tunable.then(OnceLock::new), policies };
         let (mut kernels, prepared) = (lock(&self.0.kernels), Arc::new(prepared));
         let still_wanted = (kernels.choices.schedule, kernels.choices.policies) == (schedule, policies);
         Ok(if still_wanted { kernels.prepared.entry(key.clone()).or_insert(prepared).clone() } else { prepared })

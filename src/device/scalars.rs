@@ -52,7 +52,7 @@ impl Scalars {
 
     pub(super) fn count_traffic(&self, recording: &Recording, sites: Sites) {
         let (signature, mut traffic) = (recording.signature(), lock(&self.traffic));
-        let count = (signature.lattice.volume() / 2 * sites.parities().len()) as f64;
+        let count = (signature.part.whole.volume() / 2 * sites.parities().len()) as f64;
         for (shape, passes) in recording.usage.traffic(signature) {
             let total = if shape.kind.is_batched() && shape.columns == self.columns {
                 &mut traffic.per_column

@@ -2,8 +2,8 @@
 
 use super::Field;
 use crate::{
-    AnyFormat, Compression, Coordinates, Device, Double2, Error, FormatChoice, HostGauge, Lattice, Link, Result,
-    Rows18, Sites,
+    AnyFormat, Compression, Coordinates, Device, Double2, Error, FormatChoice, HostGauge, HostPart, Lattice, Link,
+    Result, Rows18, Sites,
     device::{Launch, Scalars},
     files::{self, ReadOptions},
 };
@@ -14,6 +14,7 @@ use kernels::{
     packing::Record,
 };
 use std::{
+    array::from_fn,
     ops::Deref,
     path::Path,
     sync::{
@@ -35,8 +36,9 @@ pub struct GaugeField<F = Double2, C = Rows18> {
 
 impl GaugeField {
     /// Reads a file of any known format, and verifies its checksum and header. [`files::read_gauge`] has options.
+    /// Each rank reads only its own part.
     pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
-        Self::upload(device, &files::read_gauge(path, &ReadOptions::default())?.gauge)
+        Self::upload_part(device, &files::read_gauge_part(path, &ReadOptions::default(), device.ranks())?.gauge)
     }
 
     /// Copies links to a device, exactly.
@@ -44,7 +46,15 @@ impl GaugeField {
         Self::from_fn(device, links.dims().try_into()?, |site, axis| *links.link(site, axis))
     }
 
-    /// Uploads `link(site, axis)`, which is called from many threads.
+    /// Like [`Self::upload`], from the links of this rank's [part](crate::ranks::Ranks::part) alone.
+    pub fn upload_part(device: &Device, gauge: &HostPart) -> Result<Self> {
+        let part = device.ranks().part(gauge.part.whole)?;
+        let (given, own) = ((gauge.part.origin, gauge.links.dims()), (part.origin, part.local.dims()));
+        device.ranks().agree(Error::require(given == own, "the box of the links", given, "this rank's own"))?;
+        Self::from_fn(device, part.whole, |site, axis| *gauge.links.link(from_fn(|a| site[a] - part.origin[a]), axis))
+    }
+
+    /// Uploads `link(site, axis)`, which is called from many threads, at this rank's sites.
     pub fn from_fn(
         device: &Device,
         lattice: Lattice,
@@ -74,7 +84,7 @@ impl GaugeField {
             }
             record
         })?;
-        if finite.into_inner() { Ok(field) } else { Err(Error::NotFinite("the gauge field")) }
+        device.ranks().agree(if finite.into_inner() { Ok(field) } else { Err(Error::NotFinite("the gauge field")) })
     }
 }
 
@@ -144,13 +154,23 @@ impl<F: FormatChoice, C: Copy + Into<Compression>> GaugeField<F, C> {
         Ok(self.to_any())
     }
 
-    /// The links that the stored ones stand for.
+    /// The links that the stored ones stand for. Every rank gets all of them.
     pub fn download(&self) -> Result<HostGauge> {
+        self.download_with(self.lattice(), |own| self.field.assemble(own))
+    }
+
+    /// Like [`Self::download`], for this rank's part.
+    pub fn download_part(&self) -> Result<HostPart> {
+        Ok(HostPart { part: self.part(), links: self.download_with(self.part().local, Ok)? })
+    }
+
+    /// `gather` turns the links along one axis at this rank's sites into those of `lattice`.
+    fn download_with(&self, lattice: Lattice, gather: impl Fn(Vec<Link>) -> Result<Vec<Link>>) -> Result<HostGauge> {
         let whole = self.convert(Double2, Rows18)?;
-        let mut gauge = HostGauge::from_fn(self.lattice().dims(), |_, _| Link::default())?;
+        let mut gauge = self.device().ranks().agree(HostGauge::zeroed(lattice.dims()).map_err(Error::from))?;
         for axis in 0..4 {
             let links = whole.field.records(axis, |record| pod_read_unaligned::<Link>(cast_slice(&record[..18])))?;
-            gauge.links_mut().iter_mut().zip(links).for_each(|(site, link)| site[axis] = link);
+            gauge.links_mut().iter_mut().zip(gather(links)?).for_each(|(site, link)| site[axis] = link);
         }
         Ok(gauge)
     }

@@ -67,7 +67,7 @@ impl<F: FormatChoice> SpinorField<F> {
         self.0.noise = rand_philox::splitmix64(other.noise);
     }
 
-    /// Uploads `value(column, site)`, which is called from many threads.
+    /// Uploads `value(column, site)`, which is called from many threads, at this rank's sites.
     pub fn fill(&mut self, value: impl Fn(usize, Coordinates) -> Spinor + Sync) -> Result<()> {
         self.0.fill(&|column, site| cast(basis::to_stored(&value(column, site))))
     }
@@ -84,8 +84,14 @@ impl<F: FormatChoice> SpinorField<F> {
         self.fill(|column, site| columns[column].as_ref()[lattice.index(site)])
     }
 
-    /// One column in lexicographic order, with zeros at the sites that the field does not cover.
+    /// One column in lexicographic order, with zeros at the sites that the field does not cover. Every rank gets all
+    /// of it.
     pub fn download(&self, column: usize) -> Result<Vec<Spinor>> {
+        self.0.assemble(self.download_part(column)?)
+    }
+
+    /// Like [`Self::download`], for the box of this rank's [`part`](Field::part).
+    pub fn download_part(&self, column: usize) -> Result<Vec<Spinor>> {
         self.require_column(column)?;
         self.0.records(column, |record| basis::from_stored(cast_ref(record)))
     }

@@ -159,7 +159,7 @@ impl Problem for Dirac {
     fn expect(&mut self, columns: usize) -> Result<()> {
         let (Some(sloppy), links) = (&self.for_batches, self.precise.wilson.links()) else { return Ok(()) };
         let (format, mut sloppy) = (sloppy.links().spinor_format(), sloppy.clone());
-        if columns == 1 && links.device().is_gpu() && links.lattice().volume() >= LARGE_VOLUME {
+        if columns == 1 && links.device().is_gpu() && links.part().local.volume() >= LARGE_VOLUME {
             let pack = || links.convert_within(format, Compression::Rows8, sloppy_limit(format));
             links.device().compile_ahead(|| pack().map(drop))?;
             match pack() {

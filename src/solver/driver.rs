@@ -93,9 +93,13 @@ impl Driver {
 /// The columns to solve together: all of them if they fit, and otherwise equal parts that do.
 fn batch_size(problem: &dyn Problem, b: &SpinorField, settings: &Settings) -> Result<usize> {
     let kind = b.shape().kind;
-    let workspace = column_bytes(b.lattice(), kind, settings, problem.parities(b));
+    // The halos of all formats and both parities, coming and going, take about this much.
+    let (part, parity) = (b.part(), parity_bytes(b.lattice(), kind));
+    let halos: usize =
+        (0..4).filter(|&axis| part.split[axis]).map(|axis| 8 * parity / part.local.extents()[axis]).sum();
+    let workspace = column_bytes(b.lattice(), kind, settings, problem.parities(b)) + halos;
     // A part has its own copies of the source, the guess and the solution.
-    let with_copies = workspace + 3 * b.sites().parities().len() * parity_bytes(b.lattice(), kind);
+    let with_copies = workspace + 3 * b.sites().parities().len() * parity;
     let most = settings.batch.unwrap_or(usize::MAX);
     match fit(b.columns(), most, b.device().free_bytes()?, [workspace, with_copies]) {
         Some(batch) => Ok(batch),
@@ -179,6 +183,9 @@ impl Batch<'_> {
             && (self.preconditioner.is_none() || self.settings.polynomial > 0)
         {
             b.device().compile_ahead(|| self.rehearse(x, b, &mut blas))?;
+        }
+        if b.device().is_rehearsing() {
+            return Ok(Vec::new());
         }
         let largest = blas.largest(b)?;
         let scales = largest.iter().copied().map(accuracy::source_scale).collect::<Result<Vec<_>>>()?;

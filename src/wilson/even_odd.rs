@@ -3,7 +3,7 @@
 use super::{Terms, Wilson};
 use crate::{
     Active, Affine, AnyFormat, Dagger, Error, Field, FormatChoice, LinearOperator, Parity, Result, Scratch, Sites,
-    SpinorField,
+    SpinorField, device::Chain,
 };
 use kernels::site_term::Placement::{InverseOnResult, Nowhere};
 
@@ -73,25 +73,25 @@ impl EvenOdd {
         out.require_sites(psi.sites())?;
         let mut middle = self.scratch.take(psi, parity.other().into())?;
         let inverse_first = dagger == Dagger::Yes && self.wilson.has_site_term();
-        if inverse_first {
-            let mut inverted = self.scratch.take(psi, psi.sites())?;
+        let mut inverted = inverse_first.then(|| self.scratch.take(psi, psi.sites())).transpose()?;
+        if let Some(inverted) = &mut inverted {
             let terms = Terms { placement: InverseOnResult, ..Terms::of(psi) };
             self.wilson.launch_local(inverted.as_output(), terms, dagger, active)?;
-            self.hop_and_invert(middle.as_output(), Terms::of(&inverted), dagger, active)?;
-            self.scratch.give(inverted);
-        } else {
-            self.hop_and_invert(middle.as_output(), Terms::of(psi), dagger, active)?;
         }
+        // SAFETY: each hop is one launch on one parity that reads one step away, and all their fields outlive both.
+        let chain = unsafe { Chain::worthwhile(&self.wilson.links, psi) };
+        let terms = Terms { chain: chain.as_ref(), ..Terms::of(inverted.as_deref().unwrap_or(psi)) };
+        self.hop_and_invert(middle.as_output(), terms, dagger, active)?;
 
-        // The second hop starts where the first ended, among the links that are still in L2.
+        // Unless they are chained, the second hop starts where the first ended, among the links that are still in L2.
         let weight = weight * (0.5 / self.wilson.parameters.diagonal()).powi(2);
-        let terms = Terms { weight, psi: &middle, operands, placement: Nowhere, backward: true };
+        let terms = Terms { weight, psi: &middle, operands, placement: Nowhere, backward: true, chain: chain.as_ref() };
         if inverse_first {
             self.wilson.launch_hop(out, terms, dagger, active)?;
         } else {
             self.hop_and_invert(out, terms, dagger, active)?;
         }
-        self.scratch.give(middle);
+        inverted.into_iter().chain([middle]).for_each(|field| self.scratch.give(field));
         Ok(())
     }
 }

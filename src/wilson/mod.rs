@@ -6,7 +6,8 @@ mod parameters;
 
 use crate::{
     Active, AnyFormat, Compression, Dagger, Double2, Error, Field, FormatChoice, GaugeField, LinearOperator, Result,
-    Scratch, SpinorField, device::Launch,
+    Scratch, SpinorField,
+    device::{Chain, Launch},
 };
 use clover::Clover;
 pub use even_odd::EvenOdd;
@@ -114,11 +115,12 @@ pub(crate) struct Terms<'a> {
     pub placement: Placement,
     /// See [`Launch::backward`].
     pub backward: bool,
+    pub chain: Option<&'a Chain>,
 }
 
 impl<'a> Terms<'a> {
     pub fn of(psi: &'a Field) -> Self {
-        Self { weight: 1.0, psi, operands: &[], placement: Placement::Nowhere, backward: false }
+        Self { weight: 1.0, psi, operands: &[], placement: Placement::Nowhere, backward: false, chain: None }
     }
 }
 
@@ -288,7 +290,7 @@ impl Wilson {
         inputs.extend(clover.flat_map(|clover| [&*clover.term, &*clover.inverse]));
         let constants = self.constants(weights, dagger);
         let launch = Launch::new(kernel).constants(&constants).scalars(active.scalars()).backward(terms.backward);
-        launch.precision(terms.psi.format().precision()).run(&inputs, &mut [out])
+        launch.chain(terms.chain).precision(terms.psi.format().precision()).run(&inputs, &mut [out])
     }
 }
 

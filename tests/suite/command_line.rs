@@ -16,6 +16,17 @@ pub fn command(arguments: &str) -> Command {
     command
 }
 
+/// The options of `solve` for an entry among the published correlators.
+pub fn published_options(entry: &Value) -> String {
+    let [kappa, csw, mu, t] = [&entry["kappa"], &entry["csw"], &entry["mu"], &entry["source"][3]];
+    let action =
+        [["wilson", "twisted-mass"], ["clover", "twisted-clover"]][usize::from(csw != 0.0)][usize::from(mu != 0.0)];
+    let boundary = entry["time_boundary"].as_str().unwrap();
+    format!(
+        "--action {action} --kappa {kappa} --csw {csw} --mu {mu} --time-boundary {boundary} --source point:0,0,0,{t}"
+    )
+}
+
 fn run(arguments: &str, file: Option<&std::path::Path>) -> Run {
     Run::of(command(arguments).args(file).env("CUDA_VISIBLE_DEVICES", ""))
 }
@@ -124,13 +135,7 @@ fn one_benchmark_case_gives_one_checked_row() {
 fn published_files_give_published_correlators() {
     for entry in entries("pion") {
         let file = data("gauge").join(entry["file"].as_str().unwrap());
-        let [kappa, csw, mu, t] = [&entry["kappa"], &entry["csw"], &entry["mu"], &entry["source"][3]];
-        let action =
-            [["wilson", "twisted-mass"], ["clover", "twisted-clover"]][usize::from(csw != 0.0)][usize::from(mu != 0.0)];
-        let boundary = entry["time_boundary"].as_str().unwrap();
-        let options =
-            format!("--kappa {kappa} --csw {csw} --mu {mu} --time-boundary {boundary} --source point:0,0,0,{t}");
-        let result = run(&format!("solve --json --action {action} {options}"), Some(&file)).json();
+        let result = run(&format!("solve --json {}", published_options(&entry)), Some(&file)).json();
         assert_matches(&from_value::<Vec<f64>>(result["pion"].clone()).unwrap(), &entry);
     }
 }
@@ -191,4 +196,10 @@ fn a_sweep_solves_each_combination() {
     let row =
         &run("bench dslash --json --dims 4x4x4x4 --action twisted-clover --format float4", None).json()["rows"][0];
     assert!(row["passed"] == true && row["operator"] == "even-odd twisted-clover operator");
+}
+
+#[test]
+#[cfg(not(feature = "mpi"))]
+fn a_build_without_mpi_refuses_to_be_one_of_several_ranks() {
+    Run::of(command("solve").env("OMPI_COMM_WORLD_SIZE", "4")).assert_fails(2, "--features mpi");
 }

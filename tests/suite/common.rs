@@ -54,3 +54,11 @@ pub fn fingerprint(device: &Device) -> (Vec<Spinor>, Vec<f64>) {
     let (x, _) = Solver::new(&dirac, Tolerance::Relative(1e-8)).unwrap().solve(&b).unwrap();
     (x.download(2).unwrap(), x.slice_norms_sqr().unwrap().concat())
 }
+
+pub fn assert_all_pass(device: &Device, lattice: Lattice, cases: &[check::Case]) {
+    let findings = check::run(device, lattice, cases, || {}).unwrap();
+    assert_eq!(findings.len(), cases.len());
+    for finding in findings {
+        assert!(finding.passed(), "on {lattice}: {finding:?}");
+    }
+}

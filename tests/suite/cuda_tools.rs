@@ -1,18 +1,18 @@
-//! The GPU's kernels without a GPU: compiled by NVRTC, read as SASS, and run as host C++.
+//! The GPU's kernels without a GPU: compiled by NVRTC, and read as SASS.
 
 use crate::common::*;
 use quarkstream::{
     device::Nvrtc,
     field_formats::{
-        basis,
-        complex::Complex,
-        lane::{Lanes, Precision},
+        geometry::Step,
+        lane::Precision,
+        layout::{SiteOrder, Warps},
     },
     kernels::{
         Kernel, Kind, Shape, Signature, Slot,
         blas::{Measure, Update},
         clover,
-        cuda::{self, Arguments, Card, Recording, Schedule},
+        cuda::{Card, Chain, Pack, Recording, Schedule},
         heatbath::{Move, MoveLinks, Staples},
         krylov::{
             bicgstab::Bicgstab,
@@ -20,14 +20,17 @@ use quarkstream::{
             gcr::Gcr,
         },
         links::{Deviation, Repack},
-        packing::{Packing, Record},
-        site_term::{Combination, Placement, SiteTerm, constants},
-        wilson::{WilsonHop, Wrap},
+        site_term::{Combination, Placement, SiteTerm},
+        wilson::WilsonHop,
     },
     *,
 };
 use rayon::prelude::*;
-use std::{fs, process::Command};
+use std::{
+    collections::{HashMap, HashSet},
+    fs,
+    process::Command,
+};
 
 const H100: Card = Card::H100;
 
@@ -43,7 +46,7 @@ pub fn default_source(recording: &Recording) -> String {
     recording.source(&Schedule::heuristic(recording, H100)).text
 }
 
-fn output(command: &mut Command) -> String {
+pub fn output(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
@@ -98,11 +101,42 @@ fn every_program_compiles_for_old_and_new_cards() {
         let nvrtc = Nvrtc::find(major, architecture).unwrap();
         assert_eq!(nvrtc.version().0, major);
         programs.par_iter().cloned().for_each(|(kernel, inputs, outputs)| {
-            let signature = Signature { lattice, precision: kernel.precision(Precision::F32), inputs, outputs };
-            let cubin =
-                nvrtc.compile(&default_source(&Recording::new(&kernel, &signature).unwrap()), architecture).unwrap();
+            // The newer compiler gets the kernels with halos, which hold all that the others do.
+            let part = ranks::Ranks::default().with_loopback([major == 13; 4]).part(lattice).unwrap();
+            let signature = Signature { part, precision: kernel.precision(Precision::F32), inputs, outputs };
+            let recording = Recording::new(&kernel, &signature).unwrap();
+            let cubin = nvrtc.compile(&default_source(&recording), architecture).unwrap();
             assert!(cubin.bytes.starts_with(b"\x7fELF") && cubin.log.contains(kernel.name()), "{}", cubin.log);
+            for (_, halo) in &recording.usage.halos {
+                assert!(nvrtc.compile(&Pack(halo).source(), architecture).unwrap().log.contains(Pack::NAME));
+            }
         });
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC 13"]
+fn a_chain_waits_only_for_earlier_jobs_and_for_all_that_it_reads() {
+    for extents in [[32; 4], [20, 28, 6, 2], [600, 6, 4, 4], [2, 2, 2, 2]] {
+        let (hop, lattice) = (WilsonHop::plain(Compression::Rows12, Dagger::No), lattice(extents));
+        let recording = hop.recording(lattice, Float4.any(), Float4.any(), 1).unwrap();
+        let chain = Chain::new([&recording; 2], H100);
+        assert!(Nvrtc::find(13, 90).unwrap().compile(&chain.text, 90).unwrap().log.contains(" 0 bytes spill stores"));
+
+        let (mut started, mut awaited) = (HashSet::new(), HashMap::new());
+        for job in chain.jobs.chunks(chain.jobs.len() / chain.grid as usize) {
+            let tiles: Vec<u32> = job[1..].iter().copied().filter(|&word| word != u32::MAX).collect();
+            assert!(job.len() < 32 && tiles.iter().all(|tile| started.contains(&(2 * tile))) && started.insert(job[0]));
+            awaited.insert(job[0], tiles);
+        }
+        let (order, warps) = (Warps(lattice), chain.threads as usize / 32);
+        let tile = |[x, y, z, t]: Coordinates| {
+            (t * order.slice_blocks().div_ceil(warps) + order.place([x, y, z, 0]).block / warps) as u32
+        };
+        for site in (0..lattice.volume()).step_by(7).map(|index| lattice.coordinates(index)) {
+            let tiles = &awaited[&(2 * tile(site) + 1)];
+            assert!(Step::all().into_iter().all(|step| tiles.contains(&tile(lattice.neighbour(site, step)))));
+        }
     }
 }
 
@@ -119,105 +153,6 @@ fn threads_may_open_and_close_nvrtc_at_once() {
     std::thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| (0..5).for_each(|_| assert!(Nvrtc::find(13, 90).unwrap().compile(source, 90).is_ok())));
-        }
-    });
-}
-
-/// A field in the GPU's layout, in host memory.
-struct Packed(Packing, [Vec<u128>; 2]);
-
-impl Packed {
-    fn new(lattice: Lattice, shape: Shape, record: impl Fn(usize, Coordinates) -> Record + Sync) -> Self {
-        let packing = Packing::gpu(lattice, shape);
-        let buffers = Parity::BOTH.map(|parity| {
-            let mut buffer = vec![0u128; packing.plane_words() / 4 * shape.columns * shape.kind.components()];
-            for (plane, words) in bytemuck::cast_slice_mut(&mut buffer).chunks_mut(packing.plane_words()).enumerate() {
-                packing.pack(words, parity, 0, 0, &|site| record(plane, site));
-            }
-            buffer
-        });
-        Self(packing, buffers)
-    }
-
-    fn spinors(&self, lattice: Lattice, column: usize) -> Vec<Spinor> {
-        let Self(packing, buffers) = self;
-        let plane = |buffer| {
-            &bytemuck::cast_slice::<u128, u32>(buffer)[column * packing.plane_words()..][..packing.plane_words()]
-        };
-        let records = buffers.each_ref().map(|buffer| packing.unpack(plane(buffer)).unwrap());
-        let at = |site| records[Parity::of(site) as usize][packing.place(site).block * 32 + packing.place(site).lane];
-        (0..lattice.volume()).map(|index| basis::from_stored(&bytemuck::cast(at(lattice.coordinates(index))))).collect()
-    }
-}
-
-fn run_on_host(source: &cuda::Source, arguments: &Arguments) {
-    let folder = tempfile::tempdir().unwrap();
-    let (text, library) = (folder.path().join("hop.cpp"), folder.path().join("hop.so"));
-    let portable = &source.text[source.text.find("// ---- This kernel's lattice").unwrap()..];
-    fs::write(&text, [include_str!("host_shim.hpp"), portable, "DEFINE_RUN(wilson_hop)"].concat()).unwrap();
-    output(
-        Command::new("g++").args(["-std=c++17", "-shared", "-fPIC", "-ffp-contract=off", "-o"]).args([&library, &text]),
-    );
-    // SAFETY: `run` has this type in the shim, and the caller's fields have the shapes that were recorded.
-    unsafe {
-        let library = libloading::Library::new(&library).unwrap();
-        let run = library.get::<unsafe extern "C" fn(&Arguments, u32, u32)>("run").unwrap();
-        run(arguments, source.grid as u32 * arguments.parities, source.threads);
-    }
-}
-
-#[test]
-#[ignore = "needs g++"]
-fn generated_stencils_agree_with_the_reference_on_the_host() {
-    let lattices = [[2, 4, 6, 10], [10, 2, 4, 6], [6, 10, 2, 4], [4, 6, 10, 2], [8, 16, 6, 2], [20, 14, 6, 2]];
-    let packings = AnyFormat::BUILT_IN
-        .into_iter()
-        .zip([Compression::Rows18, Compression::Rows8, Compression::Rows12].into_iter().cycle());
-    let cases: Vec<_> =
-        packings.chain([(Half8.any(), Compression::Rows12)]).zip(lattices.into_iter().cycle()).collect();
-    let variants = cases.into_par_iter().flat_map(|case| [(case, Dagger::No, 1), (case, Dagger::Yes, 3)]);
-    variants.for_each(|(((format, compression), extents), dagger, columns)| {
-        let (lattice, mass, angle) = (lattice(extents), Mass::Bare(0.25), 0.8);
-        let combination = Combination { operands: 1, ..Combination::default() };
-        let hop = WilsonHop {
-            wraps: [Wrap::Sign, Wrap::Plain, Wrap::Twist, Wrap::Sign],
-            combination,
-            ..WilsonHop::plain(compression, dagger)
-        };
-        let boundaries = [Boundary::Antiperiodic, Boundary::Periodic, Boundary::Twisted(angle), Boundary::Antiperiodic];
-        let gauge = random::gauge(lattice, 1.0, 1).unwrap();
-        let packed_links = Packed::new(lattice, link_shape(format, compression), |axis, site| {
-            let link = gauge.link(site, axis).map(|row| row.map(|z| Complex { re: Lanes([z.re]), im: Lanes([z.im]) }));
-            let reals = if compression == Compression::Rows8 {
-                &Rows8::compress(&link)[..]
-            } else {
-                &Rows18::compress(&link)[..]
-            };
-            std::array::from_fn(|i| reals.get(i).map_or(0.0, |real| real.0[0]))
-        });
-        let psi = Packed::new(lattice, spinor_shape(format, columns), |column, site| {
-            bytemuck::cast(basis::to_stored(&random::spinor(column as u64, 0, lattice.index(site))))
-        });
-        let mut out = Packed::new(lattice, spinor_shape(format, columns), |_, _| [f64::NAN; 24]);
-
-        let mut arguments = Arguments { parities: 2, backward: columns as u32 / 2, ..Arguments::default() };
-        arguments.fields[..3]
-            .copy_from_slice(&[&packed_links, &psi, &psi].map(|field| field.1.each_ref().map(|b| b.as_ptr() as u64)));
-        arguments.fields[3] = out.1.each_mut().map(|buffer| buffer.as_mut_ptr() as u64);
-        arguments.constants[constants::WEIGHTS..][..2].copy_from_slice(&[-0.5, mass.diagonal()]);
-        arguments.constants[constants::PHASES + 4..][..2].copy_from_slice(&[angle.cos(), angle.sin()]);
-        let recording = hop.recording(lattice, format, format, columns).unwrap();
-        let default = Schedule::heuristic(&recording, H100);
-        let schedule = if columns == 1 {
-            default
-        } else {
-            Schedule { tile: [1, 2, 3, 1], thread_columns: 2, passes: [2, 1], slab: [1, 2, 2], ..default }
-        };
-        run_on_host(&recording.source(&schedule), &arguments);
-
-        for column in 0..columns {
-            let wanted = reference::Wilson::new(&gauge, mass, boundaries).apply(&noise(lattice, column as u64), dagger);
-            assert_close(&out.spinors(lattice, column), &wanted.unwrap(), check::error_limit(format));
         }
     });
 }

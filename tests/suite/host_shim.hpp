@@ -16,6 +16,7 @@ static struct { u32 x; } threadIdx, blockIdx, gridDim;
 #define ARGUMENTS const Arguments&
 template <class T> struct Address { T* pointer; bool is_texel; u64 texture; u32 index; };
 template <class T> T load_link(Address<T> at) { return *at.pointer; }
+template <class T> T load_matrix(Address<T> at) { return *at.pointer; }
 template <class T> T load_neighbour(Address<T> at) { return *at.pointer; }
 template <class T> T load_operand(Address<T> at) { return *at.pointer; }
 template <class T> void store(Address<T> at, T v) { *at.pointer = v; }

@@ -3,7 +3,7 @@
 use crate::common::*;
 use quarkstream::{
     check::{self, Case, Subject},
-    kernels::cuda::{Load, Schedule, Store},
+    kernels::cuda::{Load, Policies, Schedule, Store},
     *,
 };
 
@@ -14,14 +14,6 @@ on_both_devices!(
     batches_match_single_columns,
     fp16_batches_of_any_size_agree_with_the_reference,
 );
-
-fn assert_all_pass(device: &Device, lattice: Lattice, cases: &[Case]) {
-    let findings = check::run(device, lattice, cases, || {}).unwrap();
-    assert_eq!(findings.len(), cases.len());
-    for finding in findings {
-        assert!(finding.passed(), "on {lattice}: {finding:?}");
-    }
-}
 
 fn every_kernel_agrees_with_the_reference(device: &Device) {
     assert_all_pass(device, lattice([6, 4, 10, 8]), &check::cases());
@@ -98,6 +90,25 @@ fn the_schedule_changes_no_bit_on_a_gpu() {
         device.set_schedule(Some(schedule));
         assert!(fingerprint(&device) == expected, "{schedule:?}");
     }
+}
+
+/// One column of a large lattice takes both hops in one kernel, unless a schedule or a policy is asked for.
+#[test]
+#[ignore = "needs a GPU"]
+fn chained_hops_change_no_bit_on_a_gpu() {
+    let (device, lattice) = (Device::gpu(0).unwrap(), lattice([20, 28, 18, 26]));
+    let links = GaugeField::upload(&device, &random::gauge(lattice, 0.5, 1).unwrap()).unwrap();
+    let dirac = Wilson::new(&links, Mass::Bare(0.1)).clover(1.0).build().unwrap();
+    let mut b = SpinorField::zeros(&device, lattice, Sites::All, 1, Double2).unwrap();
+    b.randomise(1).unwrap();
+    let mut settings = solver::Settings::for_dirac_with(&device, solver::Method::NormalCg);
+    (settings.inner, settings.links) = (Float4.any(), Some(Double2.any()));
+    let solution = |links| {
+        device.set_policies(Policies { links, ..Policies::default() }).unwrap();
+        let mut solver = Solver::with_settings(&dirac, Tolerance::Relative(1e-10), settings).unwrap();
+        solver.solve(&b).unwrap().0.download(0).unwrap()
+    };
+    assert!(solution(None) == solution(Some(Load::PLAIN)));
 }
 
 /// Each column of each parity is over 2³² bytes, and the batch is over 2³¹ reals.

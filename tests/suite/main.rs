@@ -24,14 +24,18 @@ macro_rules! on_both_devices {
 #[cfg(feature = "cli")]
 mod command_line;
 mod common;
+mod cuda_on_host;
 mod cuda_tools;
 mod fields;
 mod heatbath;
 mod identities;
 mod kernels;
 mod methods;
+#[cfg(all(feature = "cli", feature = "mpi"))]
+mod mpi;
 #[cfg(feature = "cli")]
 mod node_tool;
 mod policies;
 mod published;
+mod ranks;
 mod solver;

@@ -117,8 +117,12 @@ fn links_spinors_and_results_take_their_own_policies() {
         assert_eq!(compile(&hop, Load::Texture).count_family("TLD"), 7 * vectors + vectors % 2, "{format}");
 
         let shapes = vec![spinor_shape(format, 1)];
-        let signature =
-            Signature { lattice: lattice([16; 4]), precision: Precision::F32, inputs: shapes.clone(), outputs: shapes };
+        let signature = Signature {
+            part: ranks::Part::whole(lattice([16; 4])),
+            precision: Precision::F32,
+            inputs: shapes.clone(),
+            outputs: shapes,
+        };
         let code = compile(&Recording::new(&Update::Axpby(Slot(1), Slot(3)).kernel(), &signature).unwrap(), spinors);
         assert_eq!([code.count(&load_opcode(spinors, bytes)), code.count(&store_opcode(output, bytes))], [vectors; 2]);
     }
@@ -170,7 +174,7 @@ fn policies_that_a_device_lacks_are_refused_and_never_chosen() {
         "needs a GPU",
     );
 
-    let old = Card { architecture: 50, l2_bytes: 2 << 20 };
+    let old = Card { architecture: 50, l2_bytes: 2 << 20, ..Card::H100 };
     for (format, columns) in AnyFormat::BUILT_IN.into_iter().flat_map(|format| [(format, 1), (format, 5)]) {
         let hop = WilsonHop::plain(Compression::Rows12, Dagger::No)
             .recording(lattice([16; 4]), format, format, columns)

@@ -19,7 +19,7 @@ pub type Reals<F, W> = <<F as Format>::Real as Real>::Lane<W>;
 
 /// One encode and one decode, which give the same bits on the host and on a GPU.
 ///
-/// A record holds complex numbers, so its length is even. A new spinor field is all zero words, which must decode to
+/// A record holds complex numbers, so its length is even; a spinor has 24 reals, and 12 on its way to another rank. A new spinor field is all zero words, which must decode to
 /// zeros.
 pub trait Format: Copy + 'static {
     /// The name on the command line and in reports.

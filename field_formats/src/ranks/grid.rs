@@ -155,3 +155,9 @@ impl Part {
         self.grid.0.index(from_fn(|axis| moved(axis).rem_euclid(cuts[axis] as isize) as usize))
     }
 }
+
+impl From<Lattice> for Part {
+    fn from(lattice: Lattice) -> Self {
+        Self::whole(lattice)
+    }
+}

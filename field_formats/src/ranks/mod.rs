@@ -114,6 +114,11 @@ impl Ranks {
         self.communicator.size()
     }
 
+    /// Whether any lattice is split, among several ranks or by a loopback.
+    pub fn has_halos(&self) -> bool {
+        self.size() > 1 || self.looped.contains(&true)
+    }
+
     /// This rank's part of a lattice.
     pub fn part(&self, lattice: Lattice) -> Result<Part, GridError> {
         let grid = match self.grid {

@@ -1,11 +1,14 @@
 //! The site that a program sees on the CPU: one block of one column, a site to each SIMD lane.
 
 use super::{
-    Doubles, LANES, Task,
+    Doubles, LANES, Pass, Task, halo,
     records::{self, Scratch},
     vector::{Element, Vector},
 };
-use crate::{Function, Input, Output, Program, Reduction, Site, Slot};
+use crate::{
+    Function, Input, Output, Program, Reduction, Site, Slot,
+    spinor::{Projector, Spinor},
+};
 use fearless_simd::prelude::*;
 use field_formats::{
     geometry::{Coordinates, Shift, Step, TIME},
@@ -25,6 +28,7 @@ struct Block<'b, 'a, S, T> {
     neighbours: [Place; 8],
     /// Among all the layers of the batch. Most columns are one layer.
     layer: usize,
+    near_face: bool,
     /// The reductions made so far at this block.
     reductions: usize,
 }
@@ -36,13 +40,20 @@ pub fn sweep<S: Simd, T: Element>(simd: S, program: &impl Program, task: &mut Ta
     let is_stencil = job.usage.is_stencil();
     let neighbours = [Place { block: 0, lane: 0 }; 8];
     let scratch = Scratch::<T>::new();
-    let mut site = Block { simd, task, scratch, block: 0, first: [0; 4], neighbours, layer: 0, reductions: 0 };
+    let mut site =
+        Block { simd, task, scratch, block: 0, first: [0; 4], neighbours, layer: 0, near_face: false, reductions: 0 };
     for block in blocks {
         site.block = block;
         site.first = job.order.first_site(parity, block);
+        if let Some(pass) = job.pass {
+            site.near_face = job.leaves(site.first, |axis| [job.reach[axis]; 2]);
+            if site.near_face != matches!(pass, Pass::Faces(_)) && job.usage.reductions.is_empty() {
+                continue;
+            }
+        }
         if is_stencil {
             for step in Step::all() {
-                site.neighbours[step.index()] = job.order.place(job.signature.lattice.neighbour(site.first, step));
+                site.neighbours[step.index()] = job.order.place(job.signature.lattice().neighbour(site.first, step));
             }
         }
         for &layer in &job.awake {
@@ -65,7 +76,9 @@ impl<S: Simd, T: Element> Block<'_, '_, S, T> {
     /// One coordinate of each lane's site.
     #[inline(always)]
     fn coordinates(&self, axis: usize) -> [usize; LANES] {
-        from_fn(|lane| self.task.job.order.translate(self.first, lane, axis))
+        from_fn(|lane| {
+            self.task.job.order.translate(self.first, lane, axis) + self.task.job.signature.part.origin[axis]
+        })
     }
 
     #[inline(always)]
@@ -76,6 +89,51 @@ impl<S: Simd, T: Element> Block<'_, '_, S, T> {
     #[inline(always)]
     fn scalars(&self) -> &[f64] {
         &self.task.job.scalars[self.layer / self.task.job.layers * self.task.job.slots..]
+    }
+
+    #[inline(always)]
+    fn read_within<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> [Vector<S, T>; N] {
+        let parity = if at.is_odd() { self.task.parity.other() } else { self.task.parity };
+        let Place { block, lane } = match at.as_step() {
+            Some(step) => self.neighbours[step.index()],
+            None if at.stays() => Place { block: self.block, lane: 0 },
+            None => self.task.job.order.place(self.task.job.signature.lattice().shifted(self.first, at)),
+        };
+        let field = &self.task.job.inputs[input.0];
+        let layer = if at.0[4] == 0 { self.layer } else { self.task.job.other_layer(self.layer, at.0[4]) };
+        let index = field.first_blocks[layer] + component * self.task.job.blocks + block;
+        Self::vectors(self.simd, field.codec.read(field.parities[parity as usize], index, lane, &mut self.scratch))
+    }
+
+    #[inline(always)]
+    fn with_halo<const N: usize>(
+        &mut self,
+        reals: [Vector<S, T>; N],
+        (input, component, at): (Input, usize, Shift),
+        projected: bool,
+    ) -> [Vector<S, T>; N] {
+        let job = self.task.job;
+        if !self.near_face
+            || at.stays()
+            || !job.leaves(self.first, |axis| [-at.0[axis], at.0[axis]].map(|s| s.max(0) as usize))
+        {
+            return reals;
+        }
+        let (Some(Pass::Faces(halos)), Some(index)) = (job.pass, job.usage.halo(input.0, projected)) else {
+            return reals;
+        };
+        for (real, vector) in self.scratch.0.iter_mut().zip(&reals) {
+            vector.0.store_slice(&mut real.0);
+        }
+        let parity = if at.is_odd() { self.task.parity.other() } else { self.task.parity };
+        let plane = job.inputs[input.0].first_blocks[job.other_layer(self.layer, at.0[4])] / job.blocks + component;
+        halo::overlay(
+            (&job.usage.halos[index].1, halos[index][parity as usize]),
+            (job.sites(self.first), at),
+            plane,
+            &mut self.scratch.0[..N],
+        );
+        Self::vectors(self.simd, &self.scratch.0)
     }
 
     /// Which of the task's pieces holds a component of an output, and this block's position in it.
@@ -112,7 +170,7 @@ impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
 
     #[inline(always)]
     fn near_end(&self, step: Step, depth: usize, near: Self::Lane, inside: Self::Lane) -> Self::Lane {
-        let extent = self.task.job.signature.lattice.extents()[step.axis];
+        let extent = self.task.job.signature.part.whole.extents()[step.axis];
         let is_near = |at| if step.forward { at + depth >= extent } else { at < depth };
         let flags = self.gather(self.coordinates(step.axis).map(|at| T::round_from(f64::from(is_near(at)))));
         self.literal(0.0).if_less(flags, near, inside)
@@ -145,17 +203,15 @@ impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
     }
 
     #[inline(always)]
+    fn read_projected(&mut self, input: Input, step: Step, projector: Projector) -> ([Self::Lane; 12], Self::Lane) {
+        let half = projector.apply(&Spinor(self.read_within(input, 0, step.into())));
+        (self.with_halo(half, (input, 0, step.into()), true), self.literal(1.0))
+    }
+
+    #[inline(always)]
     fn read<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> [Self::Lane; N] {
-        let parity = if at.is_odd() { self.task.parity.other() } else { self.task.parity };
-        let Place { block, lane } = match at.as_step() {
-            Some(step) => self.neighbours[step.index()],
-            None if at.stays() => Place { block: self.block, lane: 0 },
-            None => self.task.job.order.place(self.task.job.signature.lattice.shifted(self.first, at)),
-        };
-        let field = &self.task.job.inputs[input.0];
-        let layer = if at.0[4] == 0 { self.layer } else { self.task.job.other_layer(self.layer, at.0[4]) };
-        let index = field.first_blocks[layer] + component * self.task.job.blocks + block;
-        Self::vectors(self.simd, field.codec.read(field.parities[parity as usize], index, lane, &mut self.scratch))
+        let reals = self.read_within(input, component, at);
+        self.with_halo(reals, (input, component, at), false)
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Runs a kernel on the CPU: blocks of eight sites on SIMD lanes, and runs of blocks on threads.
 
 mod block;
+mod halo;
 mod records;
 mod vector;
 
@@ -11,6 +12,7 @@ use field_formats::{
     lane::{Lane, Lanes, Precision, Real},
     layout::{Interleave, Orbits, SiteOrder},
 };
+pub use halo::pack;
 use rand_philox::philox4x32_10;
 use rayon::prelude::*;
 use records::Codec;
@@ -42,11 +44,22 @@ pub fn instruction_set() -> &'static str {
     }
 }
 
+/// The blocks that a run computes, of a kernel with halos.
+#[derive(Clone, Copy)]
+pub enum Pass<'a> {
+    /// Those that read no halo. A kernel with reductions leaves these to the other pass.
+    Interior,
+    /// The others, given the even and odd buffers of each of [`Usage::halos`].
+    Faces(&'a [[&'a [u32]; 2]]),
+}
+
 /// What a kernel runs on. Buffers are aligned to eight bytes and offer all that the [`Usage`] lists; one that is not
 /// used may be empty.
 pub struct Operands<'a> {
     /// The sites to compute.
     pub sites: Sites,
+    /// Which of them, if the kernel has halos.
+    pub pass: Option<Pass<'a>>,
     /// Each input's even and odd buffers.
     pub inputs: Vec<[&'a [u32]; 2]>,
     /// Each output's even and odd buffers.
@@ -66,6 +79,8 @@ struct Job<'a> {
     signature: &'a Signature,
     usage: &'a Usage,
     order: Orbits,
+    pass: Option<Pass<'a>>,
+    reach: [usize; 4],
     blocks: usize,
     /// The layers in a column.
     layers: usize,
@@ -132,16 +147,21 @@ impl Task<'_> {
 
 /// Runs a kernel on the current thread pool.
 pub fn run(kernel: &Kernel, signature: &Signature, usage: &Usage, operands: Operands) {
-    let Operands { sites, inputs, mut outputs, constants, keys, seed, scalars } = operands;
+    let Operands { sites, pass, inputs, mut outputs, constants, keys, seed, scalars } = operands;
+    if matches!(pass, Some(Pass::Interior)) && !usage.reductions.is_empty() {
+        return;
+    }
     let before = scalars.to_vec();
-    let job = Job::new(signature, usage, inputs, constants, (keys, seed), &before);
+    let job = Job { pass, ..Job::new(signature, usage, inputs, constants, (keys, seed), &before) };
     let mut tasks = job.split(sites, &mut outputs);
     tasks.par_iter_mut().for_each(|task| kernel.instances.run_sites(task));
     if !usage.reductions.is_empty() {
         for column in job.awake.iter().step_by(job.layers).map(|layer| layer / job.layers) {
             let scalars = &mut scalars[column * job.slots..][..job.slots];
             job.reduce(&tasks, column, scalars);
-            kernel.instances.run_finish(scalars);
+            if !signature.is_shared() {
+                kernel.finish(scalars);
+            }
         }
     }
 }
@@ -155,7 +175,7 @@ impl<'a> Job<'a> {
         (keys, seed): (&'a [u32], [u32; 3]),
         scalars: &'a [f64],
     ) -> Self {
-        let order = Orbits::new(signature.lattice);
+        let order = Orbits::new(signature.lattice());
         let (blocks, slots) = (order.blocks(), scalars.len() / signature.columns());
         let (layers, batch) = (signature.layers(), signature.columns() * signature.layers());
         let awake =
@@ -170,6 +190,8 @@ impl<'a> Job<'a> {
             signature,
             usage,
             order,
+            pass: None,
+            reach: usage.reach(),
             blocks,
             layers,
             awake: (0..batch).filter(awake).collect(),
@@ -184,6 +206,19 @@ impl<'a> Job<'a> {
         }
     }
 
+    fn sites(&self, first: Coordinates) -> [Coordinates; LANES] {
+        from_fn(|lane| from_fn(|axis| self.order.translate(first, lane, axis)))
+    }
+
+    /// Whether a shift by up to these steps back and forth can lead a block's sites out of the box.
+    fn leaves(&self, first: Coordinates, steps: impl Fn(usize) -> [usize; 2]) -> bool {
+        let part = &self.signature.part;
+        (0..4).filter(|&axis| part.split[axis]).any(|axis| {
+            let ([back, forth], extent) = (steps(axis), part.local.extents()[axis]);
+            (0..LANES).map(|lane| self.order.translate(first, lane, axis)).any(|at| at < back || at + forth >= extent)
+        })
+    }
+
     fn other_layer(&self, layer: usize, steps: i8) -> usize {
         let within = (layer as isize + isize::from(steps)).rem_euclid(self.layers as isize);
         layer / self.layers * self.layers + within as usize
@@ -192,7 +227,7 @@ impl<'a> Job<'a> {
     /// The lexicographic indices of the sites in the block that starts at `first`.
     fn indices(&self, first: Coordinates) -> Words {
         let site = |lane| from_fn(|axis| self.order.translate(first, lane, axis));
-        Lanes(from_fn(|lane| self.signature.lattice.index(site(lane)) as u32))
+        Lanes(from_fn(|lane| self.signature.part.whole.index(self.signature.part.global(site(lane))) as u32))
     }
 
     #[inline(never)]
@@ -237,7 +272,7 @@ impl<'a> Job<'a> {
                 Reduction::Sum => scalars[slot] = values.sum(),
                 Reduction::Max => scalars[slot] = values.fold(Lanes([0.0]), |max, value| max.max(Lanes([value]))).0[0],
                 Reduction::SliceSums => {
-                    let sums = &mut scalars[slot..][..self.signature.lattice.extents()[TIME]];
+                    let sums = &mut scalars[slot..][..self.signature.lattice().extents()[TIME]];
                     sums.fill(0.0);
                     let firsts = parts()
                         .flat_map(|(_, task)| task.blocks.clone().map(|b| self.order.first_site(task.parity, b)));

@@ -2,21 +2,30 @@
 //!
 //! The source needs no header. Compile it with [`COMPILER_OPTIONS`].
 
+mod chain;
 mod copy;
+mod overlap;
+mod pack;
 mod policy;
 mod recorder;
+mod records;
 mod schedule;
+mod source;
 mod sym;
 mod tape;
 
-use crate::{Access, Kernel, ProgramError, Shape, Signature, Usage};
+use crate::{Access, Kernel, ProgramError, Shape, Signature, Usage, halo::MAX_HALOS};
+pub use chain::{Chain, ChainArguments};
 pub use copy::{CopyArguments, CopyKernel};
-use field_formats::layout::{Interleave, SiteOrder, Warps};
+use field_formats::layout::{Interleave, Warps};
+pub use overlap::{Shipment, Stage};
+pub use pack::{Pack, PackArguments};
 pub use policy::{Element, L2Hint, Load, LoadPath, Policies, PolicyError, Store, StorePath};
 use recorder::Notes;
 pub(crate) use recorder::{ColumnRecorder, SiteRecorder};
 pub use schedule::{Card, Schedule};
-use std::{cell::RefCell, fmt::Write};
+pub use source::Source;
+use std::cell::RefCell;
 pub(crate) use sym::Sym;
 use tape::{Listing, Tape};
 
@@ -46,16 +55,22 @@ pub struct Arguments {
     pub fields: [[u64; 2]; MAX_FIELDS],
     /// Texture objects for the buffers of the inputs that [`Source::textures`] lists.
     pub textures: [[u64; 2]; MAX_FIELDS],
+    /// The even and odd buffers of each of [`Usage::halos`].
+    pub halos: [[u64; 2]; MAX_HALOS],
     /// See [`Site::constant`](crate::Site::constant).
     pub constants: [f64; MAX_CONSTANTS],
     /// `slots` f64 values for each column, or null.
     pub scalars: u64,
     /// Room for [`Source::partials`] f64 values for each parity.
     pub partials: u64,
+    /// For a kernel with halos, the tile that each of a parity's thread blocks takes.
+    pub tiles: u64,
     /// For each output, the key of its stochastic rounding. Each plane adds its own number.
     pub keys: [u32; MAX_FIELDS],
     /// See [`Site::uniform`](crate::Site::uniform): the two words of the key, and the last one of the counter.
     pub seed: [u32; 3],
+    /// The first site of this rank's box.
+    pub origin: [u32; 4],
     /// The scalars in a column.
     pub slots: u32,
     /// The first parity to compute.
@@ -79,20 +94,6 @@ pub struct Recording {
     signature: Signature,
     site: Listing,
     finish: Listing,
-}
-
-/// A translation unit, and how to launch it.
-pub struct Source {
-    /// The CUDA C++.
-    pub text: String,
-    /// The threads in a block.
-    pub threads: u32,
-    /// The thread blocks for each parity.
-    pub grid: u64,
-    /// The partial results of the reductions, for each parity.
-    pub partials: usize,
-    /// The inputs that are fetched as textures.
-    pub textures: Vec<usize>,
 }
 
 impl Recording {
@@ -136,74 +137,4 @@ impl Recording {
     pub fn name(&self) -> &'static str {
         self.name
     }
-
-    /// The complete source for one schedule.
-    pub fn source(&self, schedule: &Schedule) -> Source {
-        let Self { name, signature, usage, .. } = self;
-        let tiling = schedule.tiling(self);
-        let [lx, ly, lz, lt] = signature.lattice.extents();
-        let (columns, layers, reductions) = (signature.columns(), signature.layers(), usage.reductions.len());
-        let (threads, resident) = (tiling.threads(), schedule.resident_blocks(&tiling));
-        let (site_skeleton, reduce_skeleton) = (include_str!("site.cuh"), include_str!("reduce.cuh"));
-        let blocks = Warps(signature.lattice).blocks();
-        let widest = signature.inputs.iter().chain(&signature.outputs).map(|shape| shape.site_bytes() / 4).max();
-        let offset = if u32::try_from(widest.unwrap_or(0) * blocks * Warps::LANES).is_ok() { "u32" } else { "u64" };
-        let site = self.site.to_cuda(tiling.thread_columns);
-        let accesses = accesses(schedule, &site);
-        let mut text = format!(
-            r#"{PRIMITIVES}
-// ---- This kernel's memory policies.
-{accesses}
-// ---- This kernel's lattice and schedule.
-constexpr u32 LX = {lx}, LY = {ly}, LZ = {lz}, LT = {lt}, COLUMNS = {columns}, LAYERS = {layers}, REDUCTIONS = {reductions};
-constexpr u32 MAX_FIELDS = {MAX_FIELDS}, MAX_CONSTANTS = {MAX_CONSTANTS}, FINISH_THREADS = {FINISH_THREADS};
-typedef {offset} Offset;  // counts the words of the largest field
-{tiling}
-
-{site_skeleton}
-{reduce_skeleton}
-// ---- The recorded program.
-KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
-#pragma unroll 1
-  for (u32 pass = 0; pass < COLUMN_PASSES * TIME_PASSES; pass++) {{
-    Site site;
-    if (!site.enter(a, pass)) continue;
-{site}  }}
-}}
-"#
-        );
-        if reductions > 0 {
-            let _ = writeln!(text, "\nKERNEL(FINISH_THREADS, 1) {FINISH}(ARGUMENTS a) {{");
-            text += "  double* scalars = enter_column(a);\n  if (!scalars) return;\n";
-            for (index, (reduction, slot)) in usage.reductions.iter().enumerate() {
-                let _ = writeln!(text, "  reduce_column<{reduction:?}>(a, {index}, scalars + {});", slot.0);
-            }
-            text.extend(["  if (threadIdx.x == 0) {\n", &self.finish.to_cuda(1), "  }\n}\n"]);
-        }
-        let fetched = |&input: &usize| {
-            let is_spinor = signature.inputs[input].kind.is_batched();
-            let loads = if is_spinor { [schedule.neighbours, schedule.operands] } else { [schedule.links; 2] };
-            loads.contains(&Load::Texture)
-        };
-        let textures = (0..signature.inputs.len()).filter(fetched).collect();
-        Source { text, threads, grid: tiling.grid(), partials: columns * layers * reductions * blocks, textures }
-    }
-}
-
-/// The loads and stores that `code` calls.
-fn accesses(schedule: &Schedule, code: &str) -> String {
-    let loads = [
-        ("load_link", schedule.links),
-        ("load_neighbour", schedule.neighbours),
-        ("load_operand", schedule.operands),
-        ("load_output", Load::PLAIN),
-    ];
-    let mut text = String::new();
-    for bytes in [16, 8, 4] {
-        let vector = format!(".vector<{}>", policy::Width::of(bytes).held);
-        let called = |name: &str| code.lines().any(|line| line.contains(name) && line.contains(&vector));
-        text.extend(loads.iter().filter(|(name, _)| called(name)).map(|(name, load)| load.define(name, bytes)));
-        text.extend(called("store").then(|| schedule.output.define("store", bytes)));
-    }
-    text
 }

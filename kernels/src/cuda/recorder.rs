@@ -3,16 +3,22 @@
 
 use super::{
     MAX_CONSTANTS, Sym, interleave,
-    policy::Width,
+    records::{load_words, store_words},
     tape::{Tape, Type, WORD},
 };
-use crate::{Column, Function, Input, Kind, Output, Reduction, Shape, Signature, Site, Slot, Usage};
+use crate::{
+    Column, Function, Input, Kind, Output, Reduction, Shape, Signature, Site, Slot, Usage,
+    halo::{Halo, MAX_HALOS},
+    spinor::{Projector, Spinor},
+};
 use field_formats::{
     geometry::{Shift, Step, TIME},
     lane::{Lane, Precision},
     layout::Interleave,
 };
 use std::{array::from_fn, cell::RefCell, fmt::Display};
+
+const AUTO: Type = Type::Named("auto");
 
 /// What a recording has found out besides the code.
 #[derive(Default)]
@@ -37,7 +43,12 @@ pub struct SiteRecorder<'t> {
 struct Record<'t> {
     shape: Shape,
     address: Sym<'t>,
+    /// Its parity and its plane, in CUDA.
+    place: String,
 }
+
+/// Some reals, and the factor that they still have to be multiplied by.
+type Scaled<'t, const N: usize> = ([Sym<'t>; N], Sym<'t>);
 
 impl<'t> SiteRecorder<'t> {
     fn real(&self) -> Type {
@@ -45,7 +56,7 @@ impl<'t> SiteRecorder<'t> {
     }
 
     fn slices(&self) -> usize {
-        self.signature.lattice.extents()[TIME]
+        self.signature.part.whole.extents()[TIME]
     }
 
     /// Whether links and neighbours are read as pairs of fp16 numbers.
@@ -82,8 +93,8 @@ impl<'t> SiteRecorder<'t> {
             _ => layer,
         };
         let Interleave { words, vector_words, .. } = interleave(shape);
-        let address = format!("Record<{words}, {vector_words}>(a, {}, {parity}, {plane}, {index})", first + field);
-        Some(Record { shape, address: self.tape.variable(Type::Named("auto"), address, &[]) })
+        let address = format!("in_field<{words}, {vector_words}>(a, {}, {parity}, {plane}, {index})", first + field);
+        Some(Record { shape, address: self.tape.variable(AUTO, address, &[]), place: format!("[{parity}], {plane}") })
     }
 
     fn locate_output(&self, output: Output, component: usize, reals: usize) -> Option<Record<'t>> {
@@ -91,35 +102,85 @@ impl<'t> SiteRecorder<'t> {
         self.locate(outputs, output.0, (component, reals), Shift::HERE)
     }
 
-    /// The reals of a record in its format's own precision, and their common factor.
-    fn load<const N: usize>(&self, record: Option<Record<'t>>, load: &str) -> ([Sym<'t>; N], Sym<'t>) {
-        let Some(Record { shape, address }) = record else { return ([self.literal(0.0); N], self.literal(1.0)) };
-        let mut words = Vec::new();
-        for vector in interleave(shape).vectors() {
-            let Width { held, members, .. } = Width::of(4 * vector.words);
-            let call = format!("{load}(@.vector<{held}>({}))", vector.first);
-            let loaded = self.tape.variable(Type::Named(held), call, &[address]);
-            words.extend(members.iter().map(|member| self.tape.inline(WORD, format!("@{member}"), &[loaded])));
+    /// If a shift can leave this rank's box: whether it does, and the record in the halo that then serves.
+    fn locate_beyond(
+        &self,
+        (input, record): (Input, &Record<'t>),
+        at: Shift,
+        projector: Option<Projector>,
+    ) -> Option<(Sym<'t>, Sym<'t>, Interleave)> {
+        let (part, shape, projected) = (self.signature.part, record.shape, projector.is_some());
+        if !Halo::is_needed(&part, at) {
+            return None;
         }
-        let (reals, factor) = shape.format.record_decode(&words, N);
+        let Notes { usage, problem } = &mut *self.notes.borrow_mut();
+        let index = usage.halo(input.0, projected).unwrap_or_else(|| {
+            usage.halos.push((input.0, Halo { part, shape, projected, reads: Vec::new(), segments: Vec::new() }));
+            usage.halos.len() - 1
+        });
+        let halo = &mut usage.halos[index].1;
+        if index >= MAX_HALOS {
+            *problem = Some(format!("reads more than {MAX_HALOS} fields beyond its rank's box"));
+        } else if !halo.cover(at, projector) {
+            *problem = Some("reads one neighbour under two projectors".into());
+        }
+        let ([x, y, z, t, _], layout) = (at.0, halo.interleave(interleave(shape)));
+        let beyond = self.tape.variable(AUTO, format!("beyond<{index}, {x}, {y}, {z}, {t}>(site)"), &[]);
+        let sizes = format!("{}, {}, {}", layout.words, layout.vector_words, shape.planes());
+        let address = format!("in_halo<{sizes}>(a.halos[{index}]{}, @.slot)", record.place);
+        Some((beyond, self.tape.variable(AUTO, address, &[beyond]), layout))
+    }
+
+    /// The reals of a record in its format's own precision.
+    fn decode<const N: usize>(shape: Shape, words: &[Sym<'t>]) -> Scaled<'t, N> {
+        let (reals, factor) = shape.format.record_decode(words, N);
         (from_fn(|i| reals[i]), factor.unwrap_or(reals[0].literal(1.0)))
     }
 
-    /// Like [`Self::load`], with the type that the program should see them in.
-    fn load_input<const N: usize>(&self, input: Input, component: usize, at: Shift) -> ([Sym<'t>; N], Sym<'t>, Type) {
-        let record = self.locate((&self.signature.inputs, 0), input.0, (component, N), at);
-        let batched = record.as_ref().is_none_or(|record| record.shape.kind.is_batched());
+    fn load<const N: usize>(&self, record: Option<&Record<'t>>, call: &str) -> Scaled<'t, N> {
+        let Some(&Record { shape, address, .. }) = record else { return ([self.literal(0.0); N], self.literal(1.0)) };
+        Self::decode(shape, &load_words(interleave(shape), call, &[address]))
+    }
+
+    /// Finds an input's record, the call that loads it, and the type that the program should see it in.
+    fn locate_input(
+        &self,
+        input: Input,
+        record: (usize, usize),
+        at: Shift,
+    ) -> (Option<Record<'t>>, &'static str, Type) {
+        let record = self.locate((&self.signature.inputs, 0), input.0, record, at);
         if let Some(access) = self.notes.borrow_mut().usage.inputs.get_mut(input.0) {
             *if at.is_odd() { &mut access.other_parity } else { &mut access.same_parity } = true;
             access.nearby |= !at.stays();
         }
-        let (load, ty) = match (batched, at.stays()) {
-            (true, true) => ("load_operand", self.real()),
-            (true, false) => ("load_neighbour", if self.pairs() { Type::Pair } else { self.real() }),
-            (false, _) => ("load_link", if self.pairs() { Type::Pair } else { self.real() }),
+        let shared = if self.pairs() { Type::Pair } else { self.real() };
+        let (call, ty) = match record.as_ref().map_or(Kind::Spinor, |record| record.shape.kind) {
+            Kind::Links(_) => ("load_link(", shared),
+            Kind::Matrices(_) => ("load_matrix(", shared),
+            _ if at.stays() => ("load_operand(", self.real()),
+            _ => ("load_neighbour(", shared),
         };
-        let (reals, factor) = self.load(record, load);
-        (reals, factor, ty)
+        (record, call, ty)
+    }
+
+    /// An input's record, from the field or from its halo.
+    fn load_input<const N: usize>(&self, input: Input, component: usize, at: Shift) -> (Scaled<'t, N>, Type) {
+        let (mut record, call, ty) = self.locate_input(input, (component, N), at);
+        if let Some(record) = &mut record
+            && let Some((beyond, in_halo, _)) = self.locate_beyond((input, record), at, None)
+        {
+            record.address = self.tape.variable(AUTO, "@.outside ? @ : @", &[beyond, in_halo, record.address]);
+        }
+        (self.load(record.as_ref(), call), ty)
+    }
+
+    fn cast_scaled<const N: usize>(&self, (reals, factor): Scaled<'t, N>, ty: Type) -> Scaled<'t, N> {
+        match ty {
+            // Apart, the integers and the norm of a fixed-point record would be out of fp16's range.
+            Type::Pair => (reals.map(|real| (real * factor).paired()), self.literal(1.0)),
+            _ => (reals.map(|real| self.cast(real, ty)), self.cast(factor, ty)),
+        }
     }
 
     fn cast(&self, value: Sym<'t>, ty: Type) -> Sym<'t> {
@@ -150,7 +211,7 @@ impl<'t> Site for SiteRecorder<'t> {
 
     fn slice_scalar(&self, first: Slot) -> Sym<'t> {
         self.notes.borrow_mut().use_slots(first, self.slices());
-        self.tape.variable(self.real(), format!("site.scalars[#][{} + site.at[3]]", first.0), &[])
+        self.tape.variable(self.real(), format!("site.scalars[#][{} + site.global(3)]", first.0), &[])
     }
 
     fn near_end(&self, step: Step, depth: usize, near: Sym<'t>, inside: Sym<'t>) -> Sym<'t> {
@@ -175,35 +236,41 @@ impl<'t> Site for SiteRecorder<'t> {
     }
 
     fn read_scaled<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> ([Sym<'t>; N], Sym<'t>) {
-        match self.load_input(input, component, at) {
-            // Apart, the integers and the norm of a fixed-point record would be out of fp16's range.
-            (reals, factor, Type::Pair) => (reals.map(|real| (real * factor).paired()), self.literal(1.0)),
-            (reals, factor, ty) => (reals.map(|real| self.cast(real, ty)), self.cast(factor, ty)),
-        }
+        let (scaled, ty) = self.load_input(input, component, at);
+        self.cast_scaled(scaled, ty)
+    }
+
+    fn read_projected(&mut self, input: Input, step: Step, projector: Projector) -> ([Sym<'t>; 12], Sym<'t>) {
+        let (record, call, ty) = self.locate_input(input, (0, 24), step.into());
+        let (psi, factor) = self.cast_scaled(self.load(record.as_ref(), call), ty);
+        let half = projector.apply(&Spinor(psi));
+        let located =
+            record.and_then(|r| Some((r.shape, self.locate_beyond((input, &r), step.into(), Some(projector))?)));
+        let Some((shape, (beyond, in_halo, layout))) = located else { return (half, factor) };
+
+        let words = load_words(layout, "load_halo(@, ", &[beyond, in_halo]);
+        let (sent, sent_factor) = self.cast_scaled::<12>(Self::decode(shape, &words), ty);
+        let choose = |sent, own| self.tape.variable(ty, "@.outside ? @ : @", &[beyond, sent, own]);
+        (from_fn(|i| choose(sent[i], half[i])), if factor.is(1.0) { factor } else { choose(sent_factor, factor) })
     }
 
     fn read<const N: usize>(&mut self, input: Input, component: usize, at: Shift) -> [Sym<'t>; N] {
-        let (reals, factor, ty) = self.load_input(input, component, at);
+        let ((reals, factor), ty) = self.load_input(input, component, at);
         reals.map(|real| self.cast(real * factor, ty))
     }
 
     fn read_output<const N: usize>(&mut self, output: Output, component: usize) -> [Sym<'t>; N] {
         self.notes.borrow_mut().usage.updates = true;
-        let (reals, factor) = self.load(self.locate_output(output, component, N), "load_output");
+        let (reals, factor) = self.load(self.locate_output(output, component, N).as_ref(), "load_output(");
         reals.map(|real| self.cast(real * factor, self.real()))
     }
 
     fn write<const N: usize>(&mut self, output: Output, component: usize, reals: [Sym<'t>; N]) {
-        let Some(Record { shape, address }) = self.locate_output(output, component, N) else { return };
+        let Some(Record { shape, address, .. }) = self.locate_output(output, component, N) else { return };
         let key = format!("(a.keys[{}] + site.layer[#] + {component})", output.0);
         let [key, index] = [key, "site.lexicographic()".into()].map(|word| self.tape.inline(WORD, word, &[]));
         let words = shape.format.record_encode(&reals, key, index);
-        for vector in interleave(shape).vectors() {
-            let Width { held, members, .. } = Width::of(4 * vector.words);
-            let (first, value) = (vector.first, vec!["@"; members.len()].join(", "));
-            let call = format!("if (site.real && site.awake[#]) store(@.vector<{held}>({first}), {held}{{{value}}});");
-            self.tape.statement(call, &[&[address], &words[first..][..vector.words]].concat());
-        }
+        store_words(interleave(shape), "if (site.real && site.awake[#]) store(", address, &words);
     }
 
     fn reduce(&mut self, reduction: Reduction, slot: Slot, value: Sym<'t>) {

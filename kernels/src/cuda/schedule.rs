@@ -12,11 +12,13 @@ pub struct Card {
     pub architecture: u32,
     /// The size of the L2 cache.
     pub l2_bytes: usize,
+    /// The number of multiprocessors.
+    pub multiprocessors: u32,
 }
 
 impl Card {
     /// The card that the heuristic was fitted to.
-    pub const H100: Self = Self { architecture: 90, l2_bytes: 50 << 20 };
+    pub const H100: Self = Self { architecture: 90, l2_bytes: 50 << 20, multiprocessors: 132 };
 }
 
 /// A warp takes one block of 32 sites. The blocks of a time slice are read as rows of about one x-y plane each, and a
@@ -50,13 +52,13 @@ pub struct Schedule {
 impl Schedule {
     /// A good schedule, without tuning. Its numbers come from searches on an H100.
     pub fn heuristic(recording: &Recording, card: Card) -> Self {
-        let (signature, [lx, ly, ..]) = (recording.signature(), recording.signature().lattice.extents());
+        let (signature, [lx, ly, ..]) = (recording.signature(), recording.signature().lattice().extents());
         let traffic = || recording.usage.traffic(signature).filter(|&(_, passes)| passes > 0);
         let site_bytes = |columns: usize| -> usize {
             let within = |shape: Shape| Shape { columns: shape.columns.min(columns), ..shape };
             traffic().map(|(shape, passes)| passes * within(shape).site_bytes()).sum()
         };
-        let bytes = site_bytes(usize::MAX) * signature.lattice.volume() / 2;
+        let bytes = site_bytes(usize::MAX) * signature.lattice().volume() / 2;
         let fits_cache = bytes < card.l2_bytes;
         let doubles = signature.precision == Precision::F64;
         let elementwise = Self {
@@ -155,13 +157,13 @@ impl Schedule {
     }
 
     /// The thread blocks that share a multiprocessor's 65,536 registers.
-    pub(super) fn resident_blocks(&self, tiling: &Tiling) -> u32 {
-        (65536 / self.registers.clamp(64, 256) / tiling.threads()).clamp(1, 16)
+    pub(super) fn resident_blocks(&self, threads: u32) -> u32 {
+        (65536 / self.registers.clamp(64, 256) / threads).clamp(1, 16)
     }
 
     pub(super) fn tiling(&self, recording: &Recording) -> Tiling {
         let (lattice, columns) =
-            (recording.signature.lattice, recording.signature.columns() * recording.signature.layers());
+            (recording.signature.lattice(), recording.signature.columns() * recording.signature.layers());
         let at_once = (self.thread_columns as usize).clamp(1, columns.clamp(1, 8));
         let thread_columns = at_once.next_multiple_of(if recording.site.has_pairs() { 2 } else { 1 });
         let groups = columns.div_ceil(thread_columns);
@@ -213,6 +215,23 @@ impl Tiling {
         self.axes.iter().map(|axis| axis.warps as u32).product::<u32>() * Warps::LANES as u32
     }
 
+    /// The time slice and the block in it of each warp and pass of a tile. Some may lie beyond the lattice.
+    pub fn blocks(&self, mut tile: usize) -> impl Iterator<Item = (usize, usize)> {
+        let mut digit = |base: usize| {
+            let lowest = tile % base;
+            tile /= base;
+            lowest
+        };
+        let runs = [3, 0, 1, 2].map(|axis| digit(self.axes[axis].tiles));
+        let [along, across, times] = from_fn(|axis| {
+            let Axis { warps, passes, tiles, slabs } = self.axes[axis];
+            let run = runs[axis + 1] + tiles * digit(slabs);
+            run * warps * passes..(run + 1) * warps * passes
+        });
+        let blocks = across.flat_map(move |row| along.clone().map(move |along| along + self.row_blocks * row));
+        blocks.flat_map(move |block| times.clone().map(move |t| (t, block)))
+    }
+
     pub fn grid(&self) -> u64 {
         self.axes.iter().map(|axis| (axis.tiles * axis.slabs) as u64).product()
     }
@@ -225,6 +244,11 @@ impl fmt::Display for Tiling {
             let outer = format!("{name}_TILES = {tiles}, {name}_SLABS = {slabs}");
             writeln!(f, "constexpr u32 {name}_WARPS = {warps}, {name}_PASSES = {passes}, {outer};")?;
         }
-        write!(f, "constexpr u32 ROW_BLOCKS = {}, THREAD_COLUMNS = {};", self.row_blocks, self.thread_columns)
+        let tiles = self.grid();
+        write!(
+            f,
+            "constexpr u32 TILES = {tiles}, ROW_BLOCKS = {}, THREAD_COLUMNS = {};",
+            self.row_blocks, self.thread_columns
+        )
     }
 }

@@ -1,16 +1,18 @@
 // ---- From a thread to its site, and from a site to its neighbours and records.
-constexpr u32 LANES = 32, BATCH = COLUMNS * LAYERS;
+constexpr u32 BATCH = COLUMNS * LAYERS;
 constexpr u32 ROW_SITES = LX / 2, SLICE_SITES = ROW_SITES * LY * LZ;
 constexpr u32 SLICE_BLOCKS = (SLICE_SITES + LANES - 1) / LANES, BLOCKS = SLICE_BLOCKS * LT;
 
 struct Arguments {
   char* fields[MAX_FIELDS][2];
   u64 textures[MAX_FIELDS][2];
+  char* halos[MAX_HALOS][2];
   double constants[MAX_CONSTANTS];
   double* scalars;
   double* partials;
+  const u32* tiles;
   u32 keys[MAX_FIELDS];
-  u32 seed[3];
+  u32 seed[3], origin[4];
   u32 slots, first_parity, parities, backward;
 };
 
@@ -33,7 +35,8 @@ DEVICE uint4 philox(uint4 c, u32 key0, u32 key1) {
 // One site, in THREAD_COLUMNS consecutive layers of the batch. Most columns are one layer.
 struct Site {
   u32 index;  // among the sites of its parity, padding included
-  u32 at[4];  // x, y, z, t
+  u32 at[4];  // x, y, z, t within this rank's box
+  const u32* origin;
   u32 parity;
   bool real;  // Padding lanes compute the slice's last site again, since a warp reduces together, and store nothing.
   u32 layer[THREAD_COLUMNS];
@@ -43,6 +46,11 @@ struct Site {
   // Finds this thread's site. False for a whole warp if it has none, or if its columns rest.
   DEVICE bool enter(const Arguments& a, u32 pass) {
     u32 warp = threadIdx.x / LANES, tile = a.backward ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+    if (HAS_HALOS) {
+      const u32 listed = digit(tile, gridDim.x >> (a.parities - 1));
+      tile = tile * TILES + a.tiles[listed];
+    }
+    // `Tiling::blocks` is the twin of this.
     u32 along = digit(warp, ALONG_WARPS), across = digit(warp, ACROSS_WARPS), t = digit(warp, TIME_WARPS);
     u32 group = digit(warp, COLUMN_WARPS);
     group += COLUMN_WARPS * digit(pass, COLUMN_PASSES);
@@ -54,21 +62,30 @@ struct Site {
     along += ALONG_WARPS * ALONG_TILES * digit(tile, ALONG_SLABS);
     across += ACROSS_WARPS * ACROSS_TILES * digit(tile, ACROSS_SLABS);
     group += COLUMN_WARPS * COLUMN_PASSES * COLUMN_TILES * digit(tile, COLUMN_SLABS);
-    parity = a.first_parity + tile;
 
     const u32 block = along + ROW_BLOCKS * across;
+    place(a, a.first_parity + tile, t, block);
+    await_earlier_kernels();
+    return along < ROW_BLOCKS && block < SLICE_BLOCKS && t < LT && group * THREAD_COLUMNS < BATCH && wake(a, group);
+  }
+
+  // Puts this thread's warp on a block of a time slice.
+  DEVICE void place(const Arguments& a, u32 of_parity, u32 t, u32 block) {
     u32 in_slice = block * LANES + threadIdx.x % LANES;
     real = SLICE_SITES % LANES == 0 || in_slice < SLICE_SITES;
     if (!real) in_slice = SLICE_SITES - 1;
+    origin = a.origin;
+    parity = of_parity;
     index = t * (SLICE_BLOCKS * LANES) + in_slice;
     at[0] = 2 * digit(in_slice, ROW_SITES);
     at[1] = digit(in_slice, LY);
     at[2] = in_slice;
     at[3] = t;
     at[0] += (at[1] + at[2] + at[3] + parity) % 2;
+  }
 
-    await_earlier_kernels();
-    if (along >= ROW_BLOCKS || block >= SLICE_BLOCKS || t >= LT || group * THREAD_COLUMNS >= BATCH) return false;
+  // Gives it a group of columns. False if they all rest.
+  DEVICE bool wake(const Arguments& a, u32 group) {
     bool any = false;
 #pragma unroll
     for (u32 c = 0; c < THREAD_COLUMNS; c++) {
@@ -80,7 +97,10 @@ struct Site {
     return any;
   }
 
-  DEVICE u32 lexicographic() const { return at[0] + LX * (at[1] + LY * (at[2] + LZ * at[3])); }
+  // A coordinate in the whole lattice.
+  DEVICE u32 global(int axis) const { return at[axis] + (SPLIT >> axis & 1 ? origin[axis] : 0); }
+
+  DEVICE u32 lexicographic() const { return global(0) + WHOLE_X * (global(1) + WHOLE_Y * (global(2) + WHOLE_Z * global(3))); }
 
   template <int STEPS>
   DEVICE u32 other_layer(u32 c) const {
@@ -89,15 +109,16 @@ struct Site {
 
   template <int AXIS, bool FORWARD, u32 DEPTH>
   DEVICE bool near_end() const {
-    constexpr u32 EXTENT[4] = {LX, LY, LZ, LT};
-    return FORWARD ? at[AXIS] + DEPTH >= EXTENT[AXIS] : at[AXIS] < DEPTH;
+    constexpr u32 EXTENT[4] = {WHOLE_X, WHOLE_Y, WHOLE_Z, WHOLE_T};
+    return FORWARD ? global(AXIS) + DEPTH >= EXTENT[AXIS] : global(AXIS) < DEPTH;
   }
 
-  // What some steps along an axis add to a coordinate.
+  // What some steps along an axis add to a coordinate. Beyond a split one a halo serves, and staying is cheapest.
   template <int AXIS, int STEPS>
   DEVICE u32 moved() const {
     constexpr int EXTENT[4] = {LX, LY, LZ, LT};
     constexpr u32 LENGTH = EXTENT[AXIS], AHEAD = (STEPS % EXTENT[AXIS] + LENGTH) % LENGTH;
+    if (SPLIT >> AXIS & 1) return at[AXIS] + STEPS < LENGTH ? STEPS : 0;
     return AHEAD == 0 ? 0 : at[AXIS] < LENGTH - AHEAD ? AHEAD : AHEAD - LENGTH;
   }
 
@@ -109,22 +130,8 @@ struct Site {
   }
 };
 
-// A site's words in one field, which is [plane][block][vector][lane]. A plane is one component of one layer.
+// A field is [plane][block]. A plane is one component of one layer.
 template <u32 WORDS, u32 VECTOR_WORDS>
-struct Record {
-  char* field;
-  u64 texture;
-  Offset position;  // plane, block and lane
-
-  DEVICE Record(const Arguments& a, u32 field, u32 parity, u32 plane, u32 index)
-      : field(a.fields[field][parity]), texture(a.textures[field][parity]), position(Offset(plane) * BLOCKS * LANES + index) {}
-
-  // Counting in vectors makes this a shift and two multiply-adds, and `first_word` an immediate.
-  template <class Vector>
-  DEVICE Address<Vector> vector(u32 first_word) const {
-    constexpr u32 BLOCK_VECTORS = 4 * WORDS * LANES / sizeof(Vector);
-    const Offset lane = position + position / LANES * (BLOCK_VECTORS - LANES);
-    const u32 first = 4 * first_word * LANES / sizeof(Vector);
-    return {reinterpret_cast<Vector*>(field) + lane + first, sizeof(Vector) == 4 * VECTOR_WORDS, texture, u32(lane) + first};
-  }
-};
+DEVICE Record<WORDS, VECTOR_WORDS> in_field(const Arguments& a, u32 field, u32 parity, u32 plane, u32 index) {
+  return {a.fields[field][parity], Offset(plane) * BLOCKS * LANES + index, a.textures[field][parity], true};
+}

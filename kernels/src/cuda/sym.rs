@@ -69,7 +69,7 @@ impl<'t> Sym<'t> {
     }
 
     /// Whether this is a literal with the very bits of `value`.
-    fn is(self, value: f64) -> bool {
+    pub fn is(self, value: f64) -> bool {
         matches!(self.form(), Form::Literal(_, literal) if literal.to_bits() == value.to_bits())
     }
 

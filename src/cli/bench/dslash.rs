@@ -3,7 +3,8 @@
 use super::ResultOptions;
 use crate::{
     failure::Failure,
-    options::{self, Action, DeviceChoice, OrAll},
+    machine::Machine,
+    options::{self, Action, OrAll},
     output::{self, Output, facts},
     plot::{Axis, Plot},
     sheet::{Sheet, percent, right_or_wrong, scientific, tenths},
@@ -67,8 +68,8 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn run(self, device: DeviceChoice) -> Result<Output, Failure> {
-        let (files, device) = (self.files.check()?, device.open()?);
+    pub fn run(self, machine: &Machine) -> Result<Output, Failure> {
+        let (files, device) = (self.files.check(None, machine)?, machine.open()?);
         let (cases, policies) = (self.cases(&device)?, self.policies(&device)?);
         device.set_tuning(self.tune);
         let bar = output::bar(cases.len() * policies.len(), "making the fields");
@@ -78,7 +79,7 @@ impl Sweep {
         })?;
         bar.set_message("measuring the memory");
         let copy = bench::roofline(&device)?;
-        let roofline = copy.bandwidth();
+        let roofline = copy.bandwidth() * device.ranks().size() as f64;
 
         let json = json!({
                    "device": device.to_string(),

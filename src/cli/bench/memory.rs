@@ -3,7 +3,8 @@
 use super::ResultOptions;
 use crate::{
     failure::Failure,
-    options::{self, DeviceChoice, OrAll},
+    machine::Machine,
+    options::{self, OrAll},
     output::{self, Output, facts},
     plot::{Axis, Plot},
     sheet::{Sheet, percent, right_or_wrong, tenths},
@@ -43,8 +44,8 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    pub fn run(self, device: DeviceChoice) -> Result<Output, Failure> {
-        let (files, device) = (self.files.check()?, device.open()?);
+    pub fn run(self, machine: &Machine) -> Result<Output, Failure> {
+        let (files, device) = (self.files.check(None, machine)?, machine.open()?);
         let bytes = self.mebibytes.map_or_else(|| bench::roofline_bytes(&device), |size| Ok((size as usize) << 20))?;
         let cases = self.cases(&device)?;
         let bar = output::bar(1 + cases.len(), "copying");

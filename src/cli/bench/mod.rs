@@ -4,8 +4,8 @@ mod dslash;
 mod memory;
 mod solve;
 
-use crate::{destination::Files, failure::Failure, options::DeviceChoice, output::Output};
-use std::path::PathBuf;
+use crate::{destination::Files, failure::Failure, machine::Machine, output::Output};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
 pub enum Bench {
@@ -18,11 +18,11 @@ pub enum Bench {
 }
 
 impl Bench {
-    pub fn run(self, device: DeviceChoice) -> Result<Output, Failure> {
+    pub fn run(self, machine: &Machine) -> Result<Output, Failure> {
         match self {
-            Self::Dslash(sweep) => sweep.run(device),
-            Self::Memory(sweep) => sweep.run(device),
-            Self::Solve(sweep) => sweep.run(device),
+            Self::Dslash(sweep) => sweep.run(machine),
+            Self::Memory(sweep) => sweep.run(machine),
+            Self::Solve(sweep) => sweep.run(machine),
         }
     }
 }
@@ -40,7 +40,7 @@ struct ResultOptions {
 
 impl ResultOptions {
     /// To be called before the long work.
-    fn check(&self) -> Result<Files, Failure> {
-        Files::check(self.csv.as_deref(), self.svg.as_deref())
+    fn check(&self, input: Option<&Path>, machine: &Machine) -> Result<Files, Failure> {
+        Files::check([self.csv.as_deref(), self.svg.as_deref()], input, &machine.ranks)
     }
 }

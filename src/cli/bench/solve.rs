@@ -3,7 +3,7 @@
 use super::ResultOptions;
 use crate::{
     failure::Failure,
-    options::DeviceChoice,
+    machine::Machine,
     output::{self, Output, facts},
     problem::ProblemOptions,
     settings::{SettingsOptions, method_name, updates_name},
@@ -12,7 +12,7 @@ use crate::{
 };
 use itertools::Itertools;
 use quarkstream::{
-    Error, Solver,
+    Error, Solver, Wilson,
     solver::{Cause, Method, Report, Settings},
 };
 
@@ -55,12 +55,12 @@ const CHOICES: [Choice; 10] =
     ];
 
 impl Sweep {
-    pub fn run(self, device: DeviceChoice) -> Result<Output, Failure> {
-        let files = self.files.check()?;
-        self.problem.protect(&files)?;
-        let mut loaded = self.problem.load(device)?;
+    pub fn run(self, machine: &Machine) -> Result<Output, Failure> {
+        let files = self.files.check(self.problem.file.as_deref(), machine)?;
+        let mut loaded = self.problem.load(machine)?;
         let all = self.settings.all(&loaded.device, loaded.parameters())?;
-        let (bar, dirac, mut rows) = (output::bar(all.len(), "solving"), loaded.operator(&all[0])?, Vec::new());
+        let dirac = Wilson::with_parameters(&loaded.upload(&all[0])?, *loaded.parameters()).build()?;
+        let (bar, mut rows) = (output::bar(all.len(), "solving"), Vec::new());
         for settings in all {
             // A new solver each time, so that the time includes all that a first solve sets up.
             let (report, failure) = match Solver::with_settings(&dirac, self.problem.tolerance(), settings)?

@@ -1,0 +1,94 @@
+//! The command under `mpirun`.
+
+use crate::{
+    command_line::{Run, command, published_options},
+    published::{assert_matches, data, entries},
+};
+use serde_json::{from_value, json};
+use std::{fs, process::Command};
+
+const GRIDS: [&str; 7] = ["2x1x1x1", "1x2x1x1", "1x1x2x1", "1x1x1x2", "2x2x1x1", "1x1x2x2", "1x1x1x4"];
+
+/// Starts each command line on its number of ranks, as one job that may not take a minute.
+fn mpirun(programs: &[(usize, &str)]) -> Run {
+    let mut job = Command::new("mpirun");
+    job.args(["--oversubscribe", "--allow-run-as-root", "--timeout", "60"]);
+    for (index, (ranks, arguments)) in programs.iter().enumerate() {
+        let program = command(arguments);
+        job.args((index > 0).then_some(":")).args(["-n", &ranks.to_string()]);
+        job.arg(program.get_program()).args(program.get_args());
+    }
+    Run::of(&mut job)
+}
+
+fn on_grid(grid: &str, arguments: &str) -> Run {
+    let ranks = grid.parse::<quarkstream::Dims>().unwrap().volume();
+    mpirun(&[(ranks, &format!("{arguments} --grid {grid} --json"))])
+}
+
+fn correlators(device: &str, grids: &[&str]) {
+    for (entry, grid) in entries("pion").iter().flat_map(|entry| grids.iter().map(move |grid| (entry, grid))) {
+        let file = data("gauge").join(entry["file"].as_str().unwrap());
+        let result = on_grid(grid, &format!("solve {} {} --device {device}", file.display(), published_options(entry)));
+        assert_matches(&from_value::<Vec<f64>>(result.json()["pion"].clone()).unwrap(), entry);
+    }
+}
+
+#[test]
+#[ignore = "needs mpirun and QUARKSTREAM_DATA"]
+fn every_grid_gives_the_published_correlators() {
+    correlators("cpu", &GRIDS);
+}
+
+#[test]
+#[ignore = "needs mpirun, QUARKSTREAM_DATA and a GPU"]
+fn two_ranks_on_one_gpu_give_the_published_correlators() {
+    correlators("gpu", &["1x1x1x2"]);
+}
+
+#[test]
+#[ignore = "needs mpirun"]
+fn every_grid_generates_the_same_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |grid: &str| {
+        let path = folder.path().join(format!("{grid}.lime"));
+        on_grid(grid, &format!("generate --device cpu --dims 4x4x4x8 --beta 5.8 --sweeps 3 -o {}", path.display()))
+            .json();
+        fs::read(path).unwrap()
+    };
+    let whole = file("1x1x1x1");
+    assert!(GRIDS.iter().all(|grid| file(grid) == whole));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1 + GRIDS.len());
+}
+
+#[test]
+#[ignore = "needs mpirun"]
+fn the_grid_is_chosen_and_rank_zero_reports() {
+    let solved = mpirun(&[(4, "solve --device cpu --dims 4x4x4x16 --json")]).json();
+    assert_eq!(solved["grid"], json!([1, 1, 1, 4]));
+    let timed = on_grid("1x2x1x1", "bench dslash --device cpu --dims 4x8x4x4 --format float4 --rhs 3").json();
+    assert_eq!(timed["rows"][0]["passed"], true);
+}
+
+#[test]
+#[ignore = "needs mpirun"]
+fn a_failure_ends_every_rank_with_its_cause() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).display().to_string();
+    on_grid("1x1x1x1", &format!("generate --device cpu --dims 4x4x4x8 --beta 5.8 --sweeps 1 -o {}", path("good")))
+        .json();
+    let solve = |name: &str| format!("solve --device cpu --kappa 0.12 {}", path(name));
+
+    let mut bytes = fs::read(path("good")).unwrap();
+    let in_last_rank = bytes.len() * 7 / 8;
+    bytes[in_last_rank] ^= 1;
+    fs::write(path("damaged"), bytes).unwrap();
+    mpirun(&[(2, &solve("damaged"))]).assert_fails(1, "checksum");
+    mpirun(&[(1, &solve("good")), (1, &solve("absent"))]).assert_fails(1, "rank 1: ");
+    mpirun(&[(2, &format!("{} --max-iterations 2", solve("good")))]).assert_fails(1, "iteration");
+    mpirun(&[(2, &format!("{} --csv {}", solve("good"), path("no/folder")))]).assert_fails(1, "cannot write");
+    mpirun(&[(2, "solve --device cpu --dims 128x128x128x512")]).assert_fails(1, "out of host memory");
+    on_grid("4x1x1x1", &solve("good")).assert_fails(2, "grids that fit: 1x1x1x4, 1x1x2x2");
+    mpirun(&[(3, &solve("good"))]).assert_fails(2, "grids that fit: 1x1x1x2 on 2, 1x1x1x4 on 4");
+    mpirun(&[(1, &solve("good")), (1, &solve("good").replace("0.12", "0.13"))]).assert_fails(1, "the ranks differ");
+}
