@@ -41,7 +41,7 @@ unsafe impl Send for Mpi {}
 unsafe impl Sync for Mpi {}
 
 impl Mpi {
-    /// Every rank of the communicator must call this. Unless MPI was started with at least [`Threading::Serialized`],
+    /// Every rank of the communicator must call this. Unless MPI was started with [`Threading::Multiple`],
     /// the result works only on the calling thread.
     pub fn new(communicator: &impl ::mpi::topology::Communicator) -> Result<Self, RankError> {
         let place = |of: &SimpleCommunicator| (of.rank() as usize, of.size() as usize);
@@ -49,7 +49,7 @@ impl Mpi {
         // SAFETY: both handles are valid. By default MPI ends the program on an error.
         check(unsafe { ffi::MPI_Comm_set_errhandler(own.as_raw(), ffi::RSMPI_ERRORS_RETURN) })?;
         Ok(Self {
-            home: (environment::threading_support() < Threading::Serialized).then(|| thread::current().id()),
+            home: (environment::threading_support() < Threading::Multiple).then(|| thread::current().id()),
             in_job: place(&own),
             on_node: place(&own.split_shared(own.rank())),
             communicator: Mutex::new(ManuallyDrop::new(own)),
@@ -99,8 +99,16 @@ impl Requests {
 
     fn wait(&mut self) -> Result<(), RankError> {
         let mut all = std::mem::take(&mut self.0);
-        // SAFETY: each is a request that has not been waited for.
-        check(unsafe { ffi::MPI_Waitall(all.len() as c_int, all.as_mut_ptr(), ffi::RSMPI_STATUSES_IGNORE) })
+        // SAFETY: each is a request that has not been waited for, or null once it has ended.
+        unsafe {
+            let code = ffi::MPI_Waitall(all.len() as c_int, all.as_mut_ptr(), ffi::RSMPI_STATUSES_IGNORE);
+            // After a failure, others may still be under way.
+            for request in all.iter_mut().filter(|request| **request != ffi::RSMPI_REQUEST_NULL) {
+                ffi::MPI_Cancel(request);
+                ffi::MPI_Wait(request, ffi::RSMPI_STATUS_IGNORE);
+            }
+            check(code)
+        }
     }
 }
 

@@ -26,13 +26,6 @@ pub fn free_bytes() -> usize {
     system.available_memory().min(within_group) as usize
 }
 
-/// The machine's processors, whichever of them this process is bound to.
-pub fn processors() -> usize {
-    let mut system = sysinfo::System::new();
-    system.refresh_cpu_list(sysinfo::CpuRefreshKind::nothing());
-    system.cpus().len()
-}
-
 /// Fails unless `needed` bytes are free.
 pub fn require(needed: usize) -> Result<(), OutOfMemory> {
     let free = if needed < LARGE { usize::MAX } else { free_bytes() };

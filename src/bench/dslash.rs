@@ -93,12 +93,13 @@ impl DslashCase {
         }
     }
 
-    /// The least traffic of its kernels: each reads each of its fields once, and writes its result once.
+    /// The least traffic: each link, site term and input is read once, and each result is written once. The even-odd
+    /// operator's first hop has a result too.
     pub fn floor_bytes(&self) -> f64 {
         let hop = 2.0 * (self.link_bytes() + self.spinor_bytes());
         let Operator::EvenOdd { clover, twisted } = self.operator else { return hop };
         let blocks = |kind| self.parity_bytes(Shape { kind, format: self.link_format, columns: 1 });
-        2.0 * (hop + f64::from(clover) * (blocks(INVERSE) + f64::from(twisted) * blocks(TERM))) + self.spinor_bytes()
+        hop + self.spinor_bytes() + 2.0 * f64::from(clover) * (blocks(INVERSE) + f64::from(twisted) * blocks(TERM))
     }
 
     /// The flops by the usual convention.

@@ -47,7 +47,8 @@ impl CopyRow {
 
 /// The size of the copy that defines the roofline: much larger than any cache, if there is room.
 pub fn roofline_bytes(device: &Device) -> Result<usize> {
-    let mebibytes = (device.free_bytes()? / 4 / MEBIBYTE).clamp(1, if device.is_gpu() { 1024 } else { 512 });
+    let mebibytes = (device.free_bytes()? / device.ranks().size() / 4 / MEBIBYTE)
+        .clamp(1, if device.is_gpu() { 1024 } else { 512 });
     Ok(mebibytes * MEBIBYTE)
 }
 
@@ -73,7 +74,7 @@ pub fn sweep_copies(
     for &CopyKernel { load, store, .. } in cases {
         with_policies(device, Policies { links: None, spinors: Some(load), output: Some(store) }, || Ok(()))?;
     }
-    device.require_memory(bytes.saturating_mul(2))?;
+    device.require_memory(bytes.saturating_mul(2 * device.ranks().size()))?;
 
     let mut rows = vec![plain_copy(device, bytes).inspect(&mut done)?];
     if !cases.is_empty() {

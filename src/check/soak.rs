@@ -52,7 +52,7 @@ pub fn soak(device: &Device, lattice: Lattice, duration: Duration) -> Result<Soa
     let (first, start) = (round()?, Instant::now());
     let mut soak =
         Soak { rounds: 1, mismatches: 0, hash: first[..8].iter().map(|byte| format!("{byte:02x}")).collect() };
-    while soak.rounds < 2 || start.elapsed() < duration {
+    while soak.rounds < 2 || device.ranks().gather(&[u8::from(start.elapsed() < duration)])?[0] == 1 {
         soak.mismatches += usize::from(round()? != first);
         soak.rounds += 1;
     }

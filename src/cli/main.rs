@@ -6,6 +6,7 @@ mod destination;
 mod failure;
 mod generate;
 mod info;
+mod job;
 mod kernel;
 mod machine;
 mod options;
@@ -18,7 +19,8 @@ mod solve;
 
 use clap::{Parser, Subcommand};
 use failure::Failure;
-use machine::{Job, Machine, MachineOptions};
+use job::Job;
+use machine::{Machine, MachineOptions};
 use output::Output;
 use quarkstream::ranks::Ranks;
 use serde_json::json;
@@ -96,10 +98,11 @@ fn main() -> ExitCode {
         Err(failure) => print(Err(failure), json),
         Ok(None) => print(command.run(&machine.with(Ranks::default())), json),
         Ok(Some((job, ranks))) => {
-            let (rank, outcome) = (ranks.rank(), command.run(&machine.with(ranks)));
+            let (rank, machine) = (ranks.rank(), machine.with(ranks));
+            let outcome = job::fall_in(&machine.ranks).and_then(|()| command.run(&machine));
             let failure =
                 if rank == 0 { print(outcome, json) } else { outcome.map_or_else(Some, |output| output.failure) };
-            job.leave(rank, failure.as_ref());
+            job.leave(machine, failure.as_ref());
             failure
         }
     };

@@ -202,7 +202,6 @@ impl ProblemOptions {
             "source": self.source.to_string(),
             "tolerance": self.tol,
         });
-        machine.ranks.require_same("their problem", &format!("{parameters:?}, {}, {}", self.source, self.tol))?;
         let spatial_hop = Some(self.spatial_hop).filter(|&weight| weight != 1.0);
         let extras = [
             ("csw", self.csw),

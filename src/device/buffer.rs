@@ -24,6 +24,9 @@ pub enum Buffer {
 
 impl Buffer {
     pub fn zeros(device: &Device, words: usize) -> Result<Self> {
+        if !device.is_gpu() && device.ranks().size() > 1 {
+            device.ranks().require_memory::<Error>(words.saturating_mul(4))?;
+        }
         device.ranks().agree(match &device.0.backend {
             Backend::Cpu(pool) => pool.install(|| Ok(Self::Host { lines: memory::zeroed(words.div_ceil(16))?, words })),
             Backend::Gpu(gpu) => gpu.zeros(words).map(|words| Self::Gpu(OnceLock::new(), words)),

@@ -29,7 +29,7 @@ impl Copier {
         device.require_gpu("a copy with chosen policies")?;
         Error::require((1..=1 << 40).contains(&bytes), "the size of a copy", bytes, "from 1 byte to 1 TiB")?;
         let words = bytes.next_multiple_of(32 << 10) / 4;
-        device.require_memory(8 * words)?;
+        device.require_memory(8 * words * device.ranks().size())?;
         let (mut from, mut staging) = (Buffer::zeros(device, words)?, Vec::new());
         for first in (0..words).step_by(PIECE) {
             let fill =

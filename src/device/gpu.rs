@@ -23,7 +23,7 @@ pub struct Gpu {
     pub(super) card: Card,
     /// What carries halos, if lattices are split.
     pub(super) wire: Option<Wire>,
-    /// Where reductions leave their partial results. Locked from a kernel's launch to that of its second half.
+    /// Where reductions leave their partial results, an f64 each for both parities. Locked from a kernel's launch to that of its second half.
     partials: Mutex<CudaSlice<u32>>,
 }
 
@@ -36,7 +36,6 @@ pub struct Compiled {
     threads: u32,
     grid: u32,
     columns: u32,
-    partials: usize,
     overlap: bool,
     stream: Arc<CudaStream>,
     /// The inputs that need texture objects.
@@ -131,6 +130,12 @@ impl Gpu {
         let source = recording.source(&schedule);
         Error::require(source.grid < 1 << 30, "the number of thread blocks", source.grid, "below 2^30")?;
         let module = self.load(&source.text)?;
+        // Ranks agree on how compiling went, and on nothing in a launch. So this is where memory may run out.
+        let mut partials = lock(&self.partials);
+        if partials.len() < 4 * source.partials {
+            *partials = self.zeros(4 * source.partials)?;
+        }
+        drop(partials);
         Ok(Compiled {
             sites: module.load_function(recording.name())?,
             staged: (!recording.usage.halos.is_empty()).then(|| Staged::new(self, recording, &schedule)).transpose()?,
@@ -138,7 +143,6 @@ impl Gpu {
             threads: source.threads,
             grid: source.grid as u32,
             columns: recording.signature().columns() as u32,
-            partials: source.partials,
             overlap: schedule.overlaps(self.card),
             stream: self.stream.clone(),
             textures: source.textures,
@@ -150,24 +154,16 @@ impl Gpu {
     /// # Safety
     /// The fields and scalars in `arguments` must be buffers of this GPU that hold all that the kernel touches.
     pub unsafe fn launch(&self, kernel: &Compiled, arguments: Arguments) -> Result<()> {
-        let (arguments, _partials) = self.with_partials(kernel, arguments)?;
+        let (arguments, _partials) = self.with_partials(arguments);
         // SAFETY: the caller vouches for the arguments, and the partials stay locked.
         unsafe { self.launch_sites(kernel, arguments).and_then(|()| self.launch_finish(kernel, arguments)) }
     }
 
-    /// Adds room for a kernel's reductions to its arguments. It is theirs while the guard lives.
-    pub(super) fn with_partials(
-        &self,
-        kernel: &Compiled,
-        arguments: Arguments,
-    ) -> Result<(Arguments, MutexGuard<'_, CudaSlice<u32>>)> {
-        let mut partials = lock(&self.partials);
-        let words = 2 * kernel.partials * arguments.parities as usize;
-        if partials.len() < words {
-            *partials = self.zeros(words)?;
-        }
+    /// Adds the room for reductions to some arguments. It is theirs while the guard lives.
+    pub(super) fn with_partials(&self, arguments: Arguments) -> (Arguments, MutexGuard<'_, CudaSlice<u32>>) {
+        let partials = lock(&self.partials);
         let address = partials.device_ptr(&self.stream).0;
-        Ok((Arguments { partials: address, ..arguments }, partials))
+        (Arguments { partials: address, ..arguments }, partials)
     }
 
     /// The first half of [`Self::launch`]. It leaves the scalars as they are.

@@ -123,7 +123,7 @@ impl<'a> Exchange<'a> {
     pub unsafe fn on_gpu(self, gpu: &Gpu, kernel: &Compiled, arguments: Arguments) -> Result<()> {
         let (wire, staged) = gpu.wire.as_ref().zip(kernel.staged.as_ref()).ok_or(Error::DeviceMismatch)?;
         let (arguments, _partials) =
-            gpu.with_partials(kernel, Arguments { halos: self.incoming(Buffer::address), ..arguments })?;
+            gpu.with_partials(Arguments { halos: self.incoming(Buffer::address), ..arguments });
         // SAFETY: the caller vouches for the arguments, and the mailboxes have the sizes of the kernel's halos. The main
         // stream, which frees and reuses them, waits for the other at the end.
         let queued = (|| unsafe {

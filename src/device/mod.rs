@@ -94,6 +94,8 @@ impl Device {
 
     /// The memory that is still free for fields: that of the rank with the least, times the ranks.
     pub fn free_bytes(&self) -> Result<usize> {
+        // A job that asks this is about to start, and the halos of those before it would otherwise stay for ever.
+        lock(&self.0.mailboxes).clear();
         let own = self.ranks().agree(match &self.0.backend {
             Backend::Cpu(_) => Ok(memory::free_bytes()),
             Backend::Gpu(gpu) => gpu.free_bytes(),
@@ -135,6 +137,9 @@ impl fmt::Display for Device {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         if self.ranks().size() > 1 {
             write!(f, "{} ranks, each like ", self.ranks().size())?;
+        }
+        if self.ranks().choices().1.contains(&true) {
+            f.write_str("looped-back ")?;
         }
         match &self.0.backend {
             Backend::Cpu(pool) => {

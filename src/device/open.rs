@@ -2,9 +2,8 @@
 
 use super::{Backend, Cache, Device, Shared, Transport, gpu::Gpu, wire::Wire};
 use crate::{Error, Result, ranks::Ranks};
-use field_formats::memory;
 use rayon::ThreadPoolBuilder;
-use std::{env, str::FromStr, sync::Arc, thread};
+use std::{env, str::FromStr, sync::Arc};
 
 /// Which device to open. It parses from `auto`, `cpu`, `gpu` and `gpu:N`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,18 +45,14 @@ impl Backend {
         Ok(Self::Gpu(Box::new(Gpu::open(ordinal, cache)?)))
     }
 
-    fn open(choice: Choice, (turn, sharers): (usize, usize)) -> Result<Self> {
+    /// `turn` is this rank's number on its machine.
+    fn open(choice: Choice, turn: usize, threads: usize) -> Result<Self> {
         match choice {
-            Choice::Auto => match Self::open(Choice::AnyGpu, (turn, sharers)) {
-                Err(Error::NoGpu(_)) => Self::open(Choice::Cpu, (turn, sharers)),
+            Choice::Auto => match Self::open(Choice::AnyGpu, turn, threads) {
+                Err(Error::NoGpu(_)) => Self::cpu(threads),
                 opened => opened,
             },
-            Choice::Cpu if sharers == 1 || env::var_os("RAYON_NUM_THREADS").is_some() => Self::cpu(0),
-            // A launcher may have bound this rank to fewer cores than its share.
-            Choice::Cpu => {
-                let bound = thread::available_parallelism().map_or(1, usize::from);
-                Self::cpu((memory::processors() / sharers).clamp(1, bound))
-            }
+            Choice::Cpu => Self::cpu(threads),
             Choice::AnyGpu => Self::gpu(turn % Device::gpu_count()?.max(1), Cache::from_environment()),
             Choice::Gpu(ordinal) => Self::gpu(ordinal, Cache::from_environment()),
         }
@@ -67,7 +62,7 @@ impl Backend {
 impl Device {
     /// [`Choice::Auto`], for this process alone.
     pub fn auto() -> Result<Self> {
-        Backend::open(Choice::Auto, (0, 1)).map(Self::alone)
+        Backend::open(Choice::Auto, 0, 0).map(Self::alone)
     }
 
     /// The CPU, with a thread for each core unless `RAYON_NUM_THREADS` says otherwise.
@@ -95,8 +90,10 @@ impl Device {
     /// Lattices, coordinates, sums and errors are then those of the whole lattice, and the same on every rank. Every
     /// rank must make the same calls in the same order, starting with this one.
     pub fn open(choice: Choice, ranks: &Ranks, transport: Transport) -> Result<Self> {
-        let on_node = ranks.communicator().on_node();
-        let mut backend = ranks.agree(Backend::open(choice, on_node))?;
+        ranks.require_same("their grid, loopback or transport", &format!("{:?}, {transport:?}", ranks.choices()))?;
+        let (on_node, share) = (ranks.communicator().on_node(), ranks.threads()?);
+        let threads = if env::var_os("RAYON_NUM_THREADS").is_some() { 0 } else { share };
+        let mut backend = ranks.agree(Backend::open(choice, on_node.0, threads))?;
         let own = if let Backend::Gpu(gpu) = &backend { gpu.uuid } else { 0 };
         let cards = ranks.gather(&[own])?;
         if let (Some(without), true) = (cards.iter().position(|&card| card == 0), cards.iter().any(|&card| card != 0)) {

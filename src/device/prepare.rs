@@ -40,7 +40,7 @@ pub struct Prepared {
     pub policies: Policies,
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 struct Choices {
     schedule: Option<Schedule>,
     policies: Policies,
@@ -146,7 +146,8 @@ impl Device {
     }
 
     pub(super) fn has_default_schedules(&self) -> bool {
-        lock(&self.0.kernels).choices == Choices::default()
+        let Choices { schedule, policies, .. } = lock(&self.0.kernels).choices;
+        (schedule, policies) == Default::default()
     }
 
     pub(super) fn is_tuning(&self) -> bool {

@@ -31,7 +31,7 @@ impl Gpu {
         let mut compiled = candidates.par_iter().map(compile).collect::<Result<Vec<_>>>()?;
         let seconds = |kernel: &Compiled, calls: u32| -> Result<f64> {
             let start = Instant::now();
-            let (arguments, _partials) = self.with_partials(kernel, arguments)?;
+            let (arguments, _partials) = self.with_partials(arguments);
             // SAFETY: the caller vouches for the arguments, and all candidates touch the same records.
             (0..calls).try_for_each(|_| unsafe { self.launch_sites(kernel, arguments) })?;
             self.synchronize()?;

@@ -14,7 +14,7 @@ use std::{
 /// How halos travel between GPUs. Sums, and all that CPUs exchange, always go through the ranks' communicator.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Transport {
-    /// NCCL if every rank finds it and has a GPU of its own, and otherwise the host.
+    /// NCCL if every rank has a GPU of its own and it connects them, and otherwise the host.
     #[default]
     Auto,
     /// Through host memory and the communicator, which works everywhere.
@@ -39,13 +39,13 @@ impl Wire {
     pub fn open(beside: &CudaStream, ranks: &Ranks, transport: Transport, card_each: bool) -> Result<Self> {
         // A priority beyond a card's range is taken as its highest.
         let stream = ranks.agree(beside.context().new_stream_with_priority(-100).map_err(Error::from))?;
-        let nccl = match transport {
-            Transport::Auto if card_each => ranks.agree(Nccl::find()).ok(),
-            Transport::Nccl if card_each => Some(ranks.agree(Nccl::find())?),
+        let connect = || ranks.agree(Nccl::find())?.connect(ranks).map(Carrier::Nccl);
+        let carrier = match transport {
+            Transport::Auto if card_each => connect().unwrap_or(Carrier::Host(None)),
+            Transport::Nccl if card_each => connect()?,
             Transport::Nccl => return Err(Error::Nccl("it needs a GPU for each rank, and some share one".into())),
-            _ => None,
+            _ => Carrier::Host(None),
         };
-        let carrier = nccl.map_or(Ok(Carrier::Host(None)), |nccl| nccl.connect(ranks).map(Carrier::Nccl))?;
         Ok(Self { carrier: Mutex::new(carrier), stream })
     }
 

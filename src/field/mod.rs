@@ -230,8 +230,7 @@ impl Field {
             return Ok(own);
         }
         // Gathering takes a copy as bytes, and one as values.
-        let needed = (2 * size_of::<T>() * ranks.communicator().on_node().1).saturating_mul(whole.volume());
-        ranks.agree(memory::require(needed).map_err(Error::from))?;
+        ranks.require_memory::<Error>(2 * size_of::<T>() * whole.volume())?;
         let boxes = ranks.gather(&own)?;
         let value = |index| {
             let (rank, site) = self.part.locate(whole.coordinates(index));

@@ -9,13 +9,15 @@ use std::{fs, process::Command};
 
 const GRIDS: [&str; 7] = ["2x1x1x1", "1x2x1x1", "1x1x2x1", "1x1x1x2", "2x2x1x1", "1x1x2x2", "1x1x1x4"];
 
-/// Starts each command line on its number of ranks, as one job that may not take a minute.
+/// Starts each command line on its number of ranks, as one job that may not take a minute. What comes before a
+/// `--` is for `mpirun`.
 fn mpirun(programs: &[(usize, &str)]) -> Run {
     let mut job = Command::new("mpirun");
     job.args(["--oversubscribe", "--allow-run-as-root", "--timeout", "60"]);
     for (index, (ranks, arguments)) in programs.iter().enumerate() {
+        let (options, arguments) = arguments.split_once(" -- ").unwrap_or(("", arguments));
         let program = command(arguments);
-        job.args((index > 0).then_some(":")).args(["-n", &ranks.to_string()]);
+        job.args((index > 0).then_some(":")).args(["-n", &ranks.to_string()]).args(options.split_whitespace());
         job.arg(program.get_program()).args(program.get_args());
     }
     Run::of(&mut job)
@@ -84,11 +86,13 @@ fn a_failure_ends_every_rank_with_its_cause() {
     bytes[in_last_rank] ^= 1;
     fs::write(path("damaged"), bytes).unwrap();
     mpirun(&[(2, &solve("damaged"))]).assert_fails(1, "checksum");
-    mpirun(&[(1, &solve("good")), (1, &solve("absent"))]).assert_fails(1, "rank 1: ");
+    let [here, elsewhere] = [path(""), "/".into()].map(|folder| format!("-wdir {folder} -- solve --kappa 0.12 good"));
+    mpirun(&[(1, &here), (1, &elsewhere)]).assert_fails(1, "rank 1: ");
     mpirun(&[(2, &format!("{} --max-iterations 2", solve("good")))]).assert_fails(1, "iteration");
     mpirun(&[(2, &format!("{} --csv {}", solve("good"), path("no/folder")))]).assert_fails(1, "cannot write");
     mpirun(&[(2, "solve --device cpu --dims 128x128x128x512")]).assert_fails(1, "out of host memory");
     on_grid("4x1x1x1", &solve("good")).assert_fails(2, "grids that fit: 1x1x1x4, 1x1x2x2");
     mpirun(&[(3, &solve("good"))]).assert_fails(2, "grids that fit: 1x1x1x2 on 2, 1x1x1x4 on 4");
-    mpirun(&[(1, &solve("good")), (1, &solve("good").replace("0.12", "0.13"))]).assert_fails(1, "the ranks differ");
+    mpirun(&[(1, &solve("good")), (1, &format!("{} --inner short4", solve("good")))])
+        .assert_fails(1, "differ in their command lines");
 }

@@ -121,6 +121,15 @@ fn every_solver_gives_every_rank_the_same_solution(device: &Device) {
             let mut solver = Solver::with_settings(&dirac, Tolerance::Relative(1e-10), settings).unwrap();
             solver.solve(&sources).unwrap().0.download(2).unwrap()
         };
+        let tolerance = Tolerance::Relative(1e-10);
+        let shifted = solver::multi_shift(
+            Normal::new(dirac.clone()),
+            &sources,
+            &[0.1, 2.0],
+            tolerance,
+            Settings::for_device(device),
+        );
+        assert!(shifted.unwrap().iter().all(|(_, report)| report.true_residual <= 1e-10));
         [(Method::Bicgstab, None), (Method::NormalCg, None), (Method::Gcr(6), Some(2))].map(solve)
     });
     assert!(solutions.iter().all(|solution| *solution == solutions[0]));

@@ -8,7 +8,6 @@ use super::{
 };
 use crate::{
     host::{HostGauge, Link},
-    memory,
     ranks::{Region, Share},
 };
 use rayon::prelude::*;
@@ -18,10 +17,7 @@ pub const GROUPS_PER_PIECE: usize = 512;
 
 /// This rank's links, and the checksum of all, of the kind that the file states (zero if it states none). Collective.
 pub fn read(source: &Source, description: &Description, share: Share) -> Result<(HostGauge, Sums)> {
-    // Ranks on one machine allocate at the same time, and each alone would find that its box fits.
-    let (_, on_node) = share.ranks.communicator().on_node();
-    let needed = (share.region.local.volume() * size_of::<[Link; 4]>()).saturating_mul(on_node);
-    share.ranks.agree(memory::require(needed).map_err(FileErrorKind::from))?;
+    share.ranks.require_memory::<FileErrorKind>(share.region.local.volume() * size_of::<[Link; 4]>())?;
 
     let (gauge, sums) = share.ranks.agree(read_region(source, description, share.region))?;
     match description.claims.checksum {

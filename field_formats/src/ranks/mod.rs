@@ -4,6 +4,7 @@
 //! rank must make the same calls in the same order.
 
 mod grid;
+mod node;
 mod region;
 mod share;
 mod threads;
@@ -112,6 +113,11 @@ impl Ranks {
     /// The number of ranks.
     pub fn size(&self) -> usize {
         self.communicator.size()
+    }
+
+    /// The grid that was asked for, if one was, and the axes of the loopback.
+    pub fn choices(&self) -> (Option<Grid>, [bool; 4]) {
+        (self.grid, self.looped)
     }
 
     /// Whether any lattice is split, among several ranks or by a loopback.

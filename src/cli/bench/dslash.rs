@@ -140,12 +140,15 @@ fn or_default<T>(choices: Vec<T>) -> Vec<Option<T>> {
     if choices.is_empty() { vec![None] } else { choices.into_iter().map(Some).collect() }
 }
 
-fn sheet<'a>(device: &Device, rows: &'a [DslashRow], roofline: f64) -> Sheet<'a, DslashRow> {
+fn sheet<'a>(device: &'a Device, rows: &'a [DslashRow], roofline: f64) -> Sheet<'a, DslashRow> {
     fn name(policy: Option<impl ToString>) -> String {
         policy.map_or("default".into(), |policy| policy.to_string())
     }
+    let grid = |lattice| device.ranks().part(lattice).map(|part| part.grid.to_string()).unwrap_or_default();
     Sheet::new(rows)
         .shown_as("dims", "lattice", |row| row.case.lattice.extents(), |[x, y, z, t]| format!("{x}x{y}x{z}x{t}"))
+        .column("grid", "grid", |row| grid(row.case.lattice))
+        .in_table_if_any(|_| device.ranks().size() > 1)
         .column("format", "format", |row| row.case.format.to_string())
         .column("link_format", "link format", |row| row.case.link_format.name())
         .in_table_if_any(|row| row.case.link_format != row.case.format)
