@@ -28,7 +28,8 @@ fn time<T>(bencher: &mut Bencher, device: &Device, mut work: impl FnMut() -> Res
 fn dslash(criterion: &mut Criterion) {
     let ((device, lattice), mut group) = (open(), criterion.benchmark_group("dslash"));
     for columns in [1, 12] {
-        let fields = DslashFields::new(&device, lattice, columns).unwrap();
+        let fields =
+            DslashFields::new(&device, DslashCase { columns, ..DslashCase::new(lattice, Double2.any()) }).unwrap();
         for format in check::MAIN_FORMATS.into_iter().chain([Half8.any()]) {
             let case = DslashCase { columns, ..DslashCase::new(lattice, format) };
             let mut dslash = fields.pack(case).unwrap();

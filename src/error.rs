@@ -10,7 +10,7 @@ use field_formats::{
     memory::OutOfMemory,
     ranks::{GridError, RankError},
 };
-use kernels::{ProgramError, cuda::PolicyError};
+use kernels::{Kind, ProgramError, cuda::PolicyError};
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -61,8 +61,8 @@ pub enum Error {
     SitesMismatch { held: Sites, needed: Sites },
     #[error("a batch of {0} meets a batch of {1}")]
     BatchMismatch(usize, usize),
-    #[error("doublets meet single spinors; an operator with a mass splitting acts on doublets, and no other does")]
-    FlavourMismatch,
+    #[error("a field of {held} is used where one of {needed} is needed")]
+    KindMismatch { held: Kind, needed: Kind },
     #[error("the fields belong to different devices; clone one `Device` instead of opening it twice")]
     DeviceMismatch,
 

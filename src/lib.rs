@@ -23,6 +23,8 @@ pub mod bench;
 mod blas;
 pub mod check;
 pub mod device;
+mod dirac;
+mod domain_wall;
 mod error;
 mod field;
 pub mod heatbath;
@@ -33,23 +35,27 @@ mod propagator;
 pub mod random;
 pub mod reference;
 pub mod solver;
+mod staggered;
 mod wilson;
 
 pub use device::Device;
+pub use dirac::{AnyDirac, DiracParameters};
+pub use domain_wall::{DomainWall, DomainWallParameters};
 pub use error::{Error, Result};
-pub use field::{Field, GaugeField, SpinorField};
+pub use field::{Field, GaugeField, SiteValue, SpinorField};
 pub use field_formats::{
     self,
     compression::{Compression, Rows8, Rows12, Rows18},
     files,
     format::{Bfloat8, Char4, Double2, Fixed20, Fixed30, Float2, Float4, Format, Half8, Short2, Short4, Stochastic},
     geometry::{Coordinates, Dims, Lattice, Parity, Sites},
-    host::{HostGauge, HostPart, Link, Spinor},
+    host::{ColourVector, HostGauge, HostPart, Link, Spinor},
     ranks,
 };
-pub use kernels::{self, AnyFormat, FormatChoice, wilson::Dagger};
+pub use kernels::{self, AnyFormat, FormatChoice, Kind, wilson::Dagger};
 pub use num_complex::Complex64;
 pub use operator::{Active, Affine, LinearOperator, Normal, Preconditioner, Scratch, Shifted, Vector};
 pub use propagator::{Propagator, Source};
 pub use solver::{Solver, Tolerance};
+pub use staggered::{Improvement, Staggered, StaggeredEvenOdd, StaggeredParameters};
 pub use wilson::{Boundary, EvenOdd, Mass, Wilson, WilsonBuilder, WilsonParameters};

@@ -4,7 +4,7 @@ use crate::{
     AnyFormat, Dagger, Field, Result, Sites, SpinorField,
     device::{Launch, Scalars},
 };
-use kernels::blas::Update;
+use kernels::{Shape, blas::Update};
 
 /// A batch of spinor fields whose format is chosen at run time, as a solver's are.
 pub type Vector = SpinorField<AnyFormat>;
@@ -30,13 +30,19 @@ pub struct Scratch(Vec<Vector>);
 impl Scratch {
     /// A field like `like` on some sites, which holds anything.
     pub fn take(&mut self, like: &Field, sites: Sites) -> Result<Vector> {
+        self.take_as(like.format(), like, sites)
+    }
+
+    /// Like [`Self::take`], in any format.
+    pub fn take_as(&mut self, format: AnyFormat, like: &Field, sites: Sites) -> Result<Vector> {
+        let shape = Shape { format, ..like.shape() };
         let fits = |kept: &Vector| {
             let same_size = kept.sites().parities().len() == sites.parities().len();
-            same_size && kept.shape() == like.shape() && kept.require_beside(like).is_ok()
+            same_size && kept.shape() == shape && kept.require_beside(like).is_ok()
         };
         let mut field = match self.0.iter().position(fits) {
             Some(index) => self.0.remove(index).moved_to(sites),
-            None => SpinorField::with_shape(like, sites, like.shape())?,
+            None => SpinorField::with_shape(like, sites, shape)?,
         };
         field.seed_rounding_from(like);
         Ok(field)

@@ -1,11 +1,11 @@
 //! Sources, and the propagators that they give.
 
 use crate::{
-    Complex64, Coordinates, Device, Double2, Error, Lattice, Result, Sites, Spinor, SpinorField, WilsonParameters,
+    Complex64, Coordinates, Device, DiracParameters, Double2, Error, Kind, Lattice, Result, Sites, Spinor, SpinorField,
 };
 use std::fmt;
 
-/// Twelve right-hand sides, one for each spin and colour.
+/// A right-hand side for each spin and colour: twelve, or three for staggered quarks.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Source {
@@ -14,8 +14,10 @@ pub enum Source {
 }
 
 impl Source {
-    /// The number of columns.
-    pub const COLUMNS: usize = 12;
+    /// The number of columns, for quarks of a kind.
+    pub fn columns(kind: Kind) -> usize {
+        kind.reals() / 2
+    }
 
     /// A point source at x, y, z, t.
     pub fn point(site: Coordinates) -> Self {
@@ -29,9 +31,10 @@ impl Source {
     }
 
     /// Fails also if the source lies where an operator's quarks vanish: on the end of an open lattice.
-    pub fn validate_for(&self, lattice: Lattice, parameters: &WilsonParameters) -> Result<()> {
+    pub fn validate_for(&self, lattice: Lattice, parameters: impl Into<DiracParameters>) -> Result<()> {
         let Self::Point([.., t]) = *self;
-        let inside = !parameters.is_open() || (t > 0 && t + 1 < lattice.extents()[3]);
+        let is_open = matches!(parameters.into(), DiracParameters::Wilson(wilson) if wilson.is_open());
+        let inside = !is_open || (t > 0 && t + 1 < lattice.extents()[3]);
         self.validate(lattice)?;
         Error::require(
             inside,
@@ -43,20 +46,20 @@ impl Source {
 
     /// The source as a batch. Column `3 s + c` has spin `s` and colour `c`.
     pub fn field(&self, device: &Device, lattice: Lattice) -> Result<SpinorField> {
-        self.place(SpinorField::zeros(device, lattice, Sites::All, Self::COLUMNS, Double2)?)
+        self.field_of(Kind::Spinor, device, lattice)
     }
 
-    /// The source in the first flavour of a batch of doublets.
-    pub fn doublets(&self, device: &Device, lattice: Lattice) -> Result<SpinorField> {
-        self.place(SpinorField::doublets(device, lattice, Sites::All, Self::COLUMNS, Double2)?)
-    }
-
-    fn place(&self, mut field: SpinorField) -> Result<SpinorField> {
-        let (Self::Point(site), layers) = (self, field.shape().kind.layers());
-        for column in 0..Self::COLUMNS {
+    /// The source as a batch of staggered quarks, or in the first layer of a batch that has several.
+    pub fn field_of(&self, kind: Kind, device: &Device, lattice: Lattice) -> Result<SpinorField> {
+        let (Self::Point(site), columns) = (self, Self::columns(kind));
+        let mut field = SpinorField::of_kind(kind, device, lattice, Sites::All, columns, Double2)?;
+        for column in 0..columns {
             let mut unit = Spinor::default();
             unit[column / 3][column % 3] = Complex64::ONE;
-            field.set_point(layers * column, *site, &unit)?;
+            match kind {
+                Kind::Colours => field.set_point(column, *site, &unit[0])?,
+                _ => field.set_point(kind.layers() * column, *site, &unit)?,
+            }
         }
         Ok(field)
     }
@@ -69,20 +72,40 @@ impl fmt::Display for Source {
     }
 }
 
-/// `S = M⁻¹` applied to a [`Source`].
+/// `S = M⁻¹` applied to a [`Source`]. For domain-wall quarks, it is the physical propagator.
 #[derive(Debug)]
-pub struct Propagator(pub(crate) SpinorField);
+pub struct Propagator {
+    pub(crate) field: SpinorField,
+    pub(crate) midpoint: Option<SpinorField>,
+}
+
+impl From<SpinorField> for Propagator {
+    /// From the solutions for all the columns of a source.
+    fn from(field: SpinorField) -> Self {
+        Self { field, midpoint: None }
+    }
+}
 
 impl Propagator {
     /// The solutions. Column `3 s + c` belongs to source spin `s` and source colour `c`.
     pub fn field(&self) -> &SpinorField {
-        &self.0
+        &self.field
     }
 
     /// The sum of `tr S S†` over each time slice, indexed by lattice time and not by the distance from the source.
     /// For a doublet, the source has the first flavour and the trace runs over both at the sink.
     pub fn pion_correlator(&self) -> Result<Vec<f64>> {
-        let columns = self.0.slice_norms_sqr()?;
-        Ok((0..columns[0].len()).map(|t| columns.iter().map(|slices| slices[t]).sum()).collect())
+        correlator(&self.field)
     }
+
+    /// For domain-wall quarks, the same sum for the quark at the [midpoint](crate::DomainWall::midpoint). Its ratio to
+    /// the pion's tends to the residual mass.
+    pub fn midpoint_correlator(&self) -> Result<Option<Vec<f64>>> {
+        self.midpoint.as_ref().map(correlator).transpose()
+    }
+}
+
+fn correlator(field: &SpinorField) -> Result<Vec<f64>> {
+    let columns = field.slice_norms_sqr()?;
+    Ok((0..columns[0].len()).map(|t| columns.iter().map(|slices| slices[t]).sum()).collect())
 }

@@ -1,6 +1,6 @@
 //! Linear algebra on spinor fields. Coefficients and results are each column's own scalars.
 
-use crate::{Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Spinor};
+use crate::{Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Quark};
 use field_formats::lane::Lane;
 
 const X: Input = Input(0);
@@ -28,28 +28,32 @@ pub enum Update {
 impl Program for Update {
     const NAME: &'static str = "update";
 
+    crate::on_any_record!();
+}
+
+impl Update {
     #[inline(always)]
-    fn site<S: Site>(&self, site: &mut S) {
+    fn on<S: Site, const N: usize>(&self, site: &mut S) {
         let y = match *self {
-            Self::Clear => Spinor([site.literal(0.0); 24]),
-            Self::Copy => Spinor::read(site, X),
-            Self::Scale(a) => Spinor::read(site, X).scale(site.scalar(a)),
+            Self::Clear => Quark([site.literal(0.0); N]),
+            Self::Copy => Quark::<_, N>::read(site, X),
+            Self::Scale(a) => Quark::read(site, X).scale(site.scalar(a)),
             Self::Axpby(a, b) => {
-                let by = Spinor::read_output(site, Y).mul_add(site.complex_scalar(b), Spinor::zero(site));
-                Spinor::read(site, X).mul_add(site.complex_scalar(a), by)
+                let by = Quark::read_output(site, Y).mul_add(site.complex_scalar(b), Quark::zero(site));
+                Quark::read(site, X).mul_add(site.complex_scalar(a), by)
             }
-            Self::WeighSlices(first) => Spinor::read_output(site, Y).scale(site.slice_scalar(first)),
+            Self::WeighSlices(first) => Quark::read_output(site, Y).scale(site.slice_scalar(first)),
             Self::Combine => {
-                let cy = Spinor::read_output(site, Y).scale(site.constant(2));
-                let sum = Spinor::read(site, Input(1)).scale_add(site.constant(1), cy);
-                Spinor::read(site, X).scale_add(site.constant(0), sum)
+                let cy = Quark::read_output(site, Y).scale(site.constant(2));
+                let sum = Quark::read(site, Input(1)).scale_add(site.constant(1), cy);
+                Quark::read(site, X).scale_add(site.constant(0), sum)
             }
             Self::Noise => {
-                let mut y = Spinor::zero(site);
-                for (draw, reals) in y.0.as_chunks_mut().0.iter_mut().enumerate() {
-                    *reals = site.uniform(draw as u32);
+                let mut y = Quark::zero(site);
+                for (draw, reals) in y.0.chunks_mut(4).enumerate() {
+                    reals.copy_from_slice(&site.uniform(draw as u32)[..reals.len()]);
                 }
-                y.scale_add(site.literal(2.0), Spinor([site.literal(-1.0); 24]))
+                y.scale_add(site.literal(2.0), Quark([site.literal(-1.0); N]))
             }
         };
         y.write(site, Y);
@@ -73,12 +77,16 @@ impl Program for Measure {
     const NAME: &'static str = "measure";
     const ONLY_F64: bool = true;
 
+    crate::on_any_record!();
+}
+
+impl Measure {
     #[inline(always)]
-    fn site<S: Site>(&self, site: &mut S) {
-        let x = Spinor::read(site, X);
+    fn on<S: Site, const N: usize>(&self, site: &mut S) {
+        let x = Quark::<_, N>::read(site, X);
         match *self {
             Self::Dot(slot) => {
-                let y = Spinor::read(site, Input(1));
+                let y = Quark::read(site, Input(1));
                 site.complex_sum(slot, x.dot(&y));
             }
             Self::NormSqr(slot) => site.reduce(Reduction::Sum, slot, x.norm_sqr()),

@@ -8,6 +8,7 @@ use crate::{
 use field_formats::{compression::Compression, geometry::Lattice, lane::Precision, ranks::Part};
 use std::{
     any::TypeId,
+    fmt,
     hash::{Hash, Hasher},
     sync::Arc,
 };
@@ -20,6 +21,12 @@ pub enum Kind {
     /// Two spinors, each in a *layer*. A kernel runs on each layer as on a column of its own, except that the layers
     /// of a column share their scalars and are summed together.
     Doublet,
+    /// A spinor in each of so many layers, which are the fifth dimension of domain-wall quarks.
+    Layers(usize),
+    /// One record of three colours: a staggered quark.
+    Colours,
+    /// One record with the sine of an angle for each axis. The angles are within 60° of zero.
+    Phases,
     /// A record for each axis.
     Links(Compression),
     /// Some records of 18 reals.
@@ -30,7 +37,7 @@ impl Kind {
     /// The records at a site.
     pub fn components(self) -> usize {
         match self {
-            Self::Spinor | Self::Doublet => 1,
+            Self::Spinor | Self::Doublet | Self::Layers(_) | Self::Colours | Self::Phases => 1,
             Self::Links(_) => 4,
             Self::Matrices(count) => count,
         }
@@ -38,20 +45,40 @@ impl Kind {
 
     /// The layers in a column.
     pub fn layers(self) -> usize {
-        if self == Self::Doublet { 2 } else { 1 }
+        match self {
+            Self::Doublet => 2,
+            Self::Layers(count) => count,
+            _ => 1,
+        }
     }
 
     /// Whether such fields come in batches. The others belong to an operator, and serve every column.
     pub fn is_batched(self) -> bool {
-        matches!(self, Self::Spinor | Self::Doublet)
+        matches!(self, Self::Spinor | Self::Doublet | Self::Layers(_) | Self::Colours)
     }
 
     /// The reals in a record.
     pub fn reals(self) -> usize {
         match self {
-            Self::Spinor | Self::Doublet => 24,
+            Self::Spinor | Self::Doublet | Self::Layers(_) => 24,
+            Self::Colours => 6,
+            Self::Phases => 4,
             Self::Matrices(_) => 18,
             Self::Links(compression) => compression.reals(),
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Spinor => f.write_str("single spinors"),
+            Self::Doublet => f.write_str("doublets"),
+            Self::Layers(count) => write!(f, "spinors in {count} layers"),
+            Self::Colours => f.write_str("staggered quarks"),
+            Self::Phases => f.write_str("phases"),
+            Self::Links(_) => f.write_str("links"),
+            Self::Matrices(_) => f.write_str("matrices"),
         }
     }
 }
@@ -112,6 +139,15 @@ impl Signature {
     /// The size of the batch.
     pub fn columns(&self) -> usize {
         self.inputs.iter().chain(&self.outputs).map(|shape| shape.columns).max().unwrap_or(0)
+    }
+
+    /// The reals in a record of the fields that come in batches.
+    pub fn reals(&self) -> usize {
+        self.inputs
+            .iter()
+            .chain(&self.outputs)
+            .find(|shape| shape.kind.is_batched())
+            .map_or(0, |shape| shape.kind.reals())
     }
 
     /// The layers in each column.

@@ -2,13 +2,16 @@
 //!
 //! A [`Program`] says what happens at one site, over any [`Lane`](field_formats::lane::Lane). [`cpu`] runs it on SIMD
 //! vectors; [`cuda`] runs it on a recorder, and wraps what was recorded in a hand-written skeleton. The physics is in
-//! [`wilson`], [`site_term`], [`clover`], [`links`], [`heatbath`], [`blas`] and [`krylov`].
+//! [`wilson`], [`site_term`], [`clover`], [`fifth`], [`staggered`], [`smearing`], [`links`],
+//! [`heatbath`], [`blas`] and [`krylov`].
 
 mod any_format;
 pub mod blas;
+pub mod boundary;
 pub mod clover;
 pub mod cpu;
 pub mod cuda;
+pub mod fifth;
 pub mod halo;
 pub mod heatbath;
 mod kernel;
@@ -18,7 +21,9 @@ pub mod matrix;
 pub mod packing;
 mod program;
 pub mod site_term;
+pub mod smearing;
 pub mod spinor;
+pub mod staggered;
 pub mod wilson;
 
 pub use any_format::{AnyFormat, FormatChoice, UnknownFormat};
@@ -38,3 +43,14 @@ macro_rules! instantiate {
     )*};
 }
 use instantiate;
+
+/// A program's [`Program::site`], for one that has a method `on` for records of any length.
+macro_rules! on_any_record {
+    () => {
+        #[inline(always)]
+        fn site<S: Site>(&self, site: &mut S) {
+            if site.reals() == 6 { self.on::<S, 6>(site) } else { self.on::<S, 24>(site) }
+        }
+    };
+}
+use on_any_record;

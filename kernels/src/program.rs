@@ -1,6 +1,6 @@
 //! What a kernel's arithmetic is written against.
 
-use crate::spinor::{Projector, Spinor};
+use crate::spinor::{Projector, Quark};
 use field_formats::{
     complex::Complex,
     geometry::{Shift, Step},
@@ -74,6 +74,15 @@ pub trait Site {
     /// `near` where `depth` steps would leave the lattice and wrap around, and `inside` elsewhere.
     fn near_end(&self, step: Step, depth: usize, near: Self::Lane, inside: Self::Lane) -> Self::Lane;
 
+    /// `odd` where the coordinate along an axis is odd, and `even` elsewhere.
+    fn if_odd(&self, axis: usize, odd: Self::Lane, even: Self::Lane) -> Self::Lane;
+
+    /// The reals in a record of the fields that come in batches: 24 for spinors, and 6 for staggered quarks.
+    fn reals(&self) -> usize;
+
+    /// The number in a list, which is part of the program, that belongs to this layer. The list has one for each.
+    fn by_layer(&self, values: &[f64]) -> Self::Lane;
+
     /// The layer within the column: 0 or 1 for the flavours of a doublet.
     fn layer(&self) -> Self::Lane;
 
@@ -96,7 +105,7 @@ pub trait Site {
     #[inline(always)]
     fn read_projected(&mut self, input: Input, step: Step, projector: Projector) -> ([Self::Lane; 12], Self::Lane) {
         let (reals, factor) = self.read_scaled(input, 0, step.into());
-        (projector.apply(&Spinor(reals)), factor)
+        (projector.apply(&Quark(reals)), factor)
     }
 
     /// A record here or nearby.

@@ -11,7 +11,7 @@
 use crate::{
     Input, Kernel, Output, Program, Site,
     clover::{Blocks, INVERSE, TERM},
-    spinor::Spinor,
+    spinor::{Quark, Spinor},
 };
 use field_formats::{
     geometry::{Shift, Step, TIME},
@@ -90,7 +90,7 @@ impl SiteTerm {
             sum = psi.times_i_gamma5().scale_add(twist * tau3 * sign, sum);
         }
         if self.doublet {
-            sum = Spinor(site.read(fields.source, 0, Shift::NEXT_LAYER)).scale_add(-splitting * sign, sum);
+            sum = Quark(site.read(fields.source, 0, Shift::NEXT_LAYER)).scale_add(-splitting * sign, sum);
         }
         sum
     }

@@ -79,15 +79,18 @@ impl Projector {
     }
 }
 
-/// Four spins by three colours, as the 24 reals of a record, in the stored gamma basis.
+/// A quark field at one site: spins of three colours, as the `N` reals of a record.
 #[derive(Clone, Copy)]
-pub struct Spinor<L>(pub [L; 24]);
+pub struct Quark<L, const N: usize>(pub [L; N]);
 
-impl<L: Lane> Spinor<L> {
+/// Four spins, in the stored gamma basis. A staggered quark has one.
+pub type Spinor<L> = Quark<L, 24>;
+
+impl<L: Lane, const N: usize> Quark<L, N> {
     /// Zero. It is −0, since adding that changes no bit of anything, and so the recorder can leave the addition out.
     #[inline(always)]
     pub fn zero(site: &impl Site<Lane = L>) -> Self {
-        Self([site.literal(-0.0); 24])
+        Self([site.literal(-0.0); N])
     }
 
     /// An input at this site.
@@ -140,7 +143,7 @@ impl<L: Lane> Spinor<L> {
     /// `self * factor + term`, for a real factor.
     #[inline(always)]
     pub fn scale_add(self, factor: L, mut term: Self) -> Self {
-        for i in 0..24 {
+        for i in 0..N {
             term.0[i] = self.0[i].mul_add(factor, term.0[i]);
         }
         term
@@ -149,27 +152,17 @@ impl<L: Lane> Spinor<L> {
     /// `self * factor + term`.
     #[inline(always)]
     pub fn mul_add(self, factor: Complex<L>, mut term: Self) -> Self {
-        for i in 0..12 {
+        for i in 0..N / 2 {
             Complex::at(&self.0, i).mul_add(factor, Complex::at(&term.0, i)).put(&mut term.0, i);
         }
         term
-    }
-
-    /// `i γ₅ self`, at no cost: γ₅ exchanges the upper spins with the lower ones.
-    #[inline(always)]
-    pub fn times_i_gamma5(&self) -> Self {
-        let mut result = *self;
-        for i in 0..12 {
-            Complex::at(&self.0, (i + 6) % 12).turn(Phase::I).put(&mut result.0, i);
-        }
-        result
     }
 
     /// `self† other`.
     #[inline(always)]
     pub fn dot(&self, other: &Self) -> Complex<L> {
         let mut sum = Complex::at(&self.0, 0).conj() * Complex::at(&other.0, 0);
-        for i in 1..12 {
+        for i in 1..N / 2 {
             sum = Complex::at(&self.0, i).conj().mul_add(Complex::at(&other.0, i), sum);
         }
         sum
@@ -183,5 +176,27 @@ impl<L: Lane> Spinor<L> {
             sum = real.mul_add(real, sum);
         }
         sum
+    }
+}
+
+impl<L: Lane> Spinor<L> {
+    /// `γ₅ self`, at no cost: γ₅ exchanges the upper spins with the lower ones.
+    #[inline(always)]
+    pub fn times_gamma5(&self) -> Self {
+        let mut result = *self;
+        for i in 0..24 {
+            result.0[i] = self.0[(i + 12) % 24];
+        }
+        result
+    }
+
+    /// `i γ₅ self`, likewise.
+    #[inline(always)]
+    pub fn times_i_gamma5(&self) -> Self {
+        let mut result = self.times_gamma5();
+        for i in 0..12 {
+            Complex::at(&result.0, i).turn(Phase::I).put(&mut result.0, i);
+        }
+        result
     }
 }

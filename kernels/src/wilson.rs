@@ -7,17 +7,17 @@
 //! Its adjoint exchanges the two projectors. Spinors are in the stored basis, where γt = diag(1, 1, −1, −1).
 
 use crate::{
-    AnyFormat, Input, Kernel, Kind, Program, ProgramError, Shape, Signature, Site, clover,
+    AnyFormat, Input, Kernel, Kind, Program, ProgramError, Shape, Signature, Site,
+    boundary::{Factor, Wrap},
+    clover,
     cuda::Recording,
     links::Links,
     site_term::{Combination, SiteTerm, constants},
     spinor::{ColourVector, GAMMA, Projector, Spinor},
 };
 use field_formats::{
-    complex::Complex,
-    compression::{Compression, Matrix},
+    compression::Compression,
     geometry::{Step, TIME},
-    lane::Lane,
     ranks::Part,
     unroll,
 };
@@ -28,19 +28,6 @@ use field_formats::{
 pub enum Dagger {
     No,
     Yes,
-}
-
-/// The kind of factor that a hop gets when it wraps around the lattice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Wrap {
-    /// None.
-    Plain,
-    /// −1, which costs nothing.
-    Sign,
-    /// A phase going forward, and its conjugate going backward.
-    Twist,
-    /// No hop starts or ends on the first or the last slice. Only time can be open.
-    Open,
 }
 
 /// `D ψ`, and what is made of it in the same pass over memory.
@@ -113,10 +100,12 @@ impl WilsonHop {
     fn add_hop<S: Site>(&self, site: &mut S, sum: &mut Spinor<S::Lane>, step: Step) {
         site.section(format_args!("hop from {step}"));
         let projector = Projector { axis: step.axis, plus: step.forward == (self.dagger == Dagger::Yes) };
-        let (carrier, half) = self.fetch(site, step, projector);
-        let (weight, sign) = (carrier.weight, site.literal(if projector.plus { 1.0 } else { -1.0 }));
+        let link = Links(LINKS, self.compression).transporter(site, step);
+        let (half, norm) = site.read_projected(PSI, step, projector);
+        let factor = Factor::real(norm).across(site, self.wraps[step.axis], step, 1);
+        let (weight, sign) = (factor.weight, site.literal(if projector.plus { 1.0 } else { -1.0 }));
         unroll!(upper in [0, 1] => {
-            let carried = carrier.carry(ColourVector::at(&half, upper));
+            let carried = factor.turn(ColourVector::at(&half, upper)).transport(&link);
             match step.axis {
                 // 1 + γt is twice the upper spins, and 1 − γt twice the lower.
                 TIME if projector.plus => sum.add_to_spin(upper, carried, weight + weight),
@@ -128,43 +117,6 @@ impl WilsonHop {
                 }
             }
         });
-    }
-
-    /// The neighbour's two spins, and all that multiplies them on their way here.
-    #[inline(always)]
-    fn fetch<S: Site>(&self, site: &mut S, step: Step, projector: Projector) -> (Carrier<S::Lane>, [S::Lane; 12]) {
-        let link = Links(LINKS, self.compression).transporter(site, step);
-        let (half, norm) = site.read_projected(PSI, step, projector);
-        let (weight, twist) = match self.wraps[step.axis] {
-            Wrap::Plain => (norm, None),
-            Wrap::Sign => (site.near_end(step, 1, -norm, norm), None),
-            Wrap::Open => (site.near_end(step, 2, site.literal(0.0), norm), None),
-            Wrap::Twist => {
-                let phase = constants::PHASES + 2 * step.axis;
-                let re = site.near_end(step, 1, site.constant(phase), site.literal(1.0));
-                let im = site.near_end(step, 1, site.constant(phase + 1), site.literal(0.0));
-                (norm, Some(Complex { re, im: if step.forward { im } else { -im } }))
-            }
-        };
-        (Carrier { link, twist, weight }, half)
-    }
-}
-
-struct Carrier<L> {
-    link: Matrix<L>,
-    twist: Option<Complex<L>>,
-    /// Applied as the result is added to the sum, where it costs nothing.
-    weight: L,
-}
-
-impl<L: Lane> Carrier<L> {
-    #[inline(always)]
-    fn carry(&self, vector: ColourVector<L>) -> ColourVector<L> {
-        match self.twist {
-            Some(phase) => vector.times(phase),
-            None => vector,
-        }
-        .transport(&self.link)
     }
 }
 

@@ -1,62 +1,24 @@
 //! The speed of the Dslash.
 
-use super::{Timing, policies::with_policies, time};
+use super::{
+    Operator, Timing,
+    operator::{colours, link, spinor},
+    policies::with_policies,
+    time,
+};
 use crate::{
-    AnyFormat, Compression, Dagger, Device, Double2, Error, EvenOdd, Field, FormatChoice, GaugeField, Lattice, Mass,
-    Parity, Result, Sites, SpinorField, Wilson, WilsonParameters, check::error_limit, random, reference,
+    Active, AnyDirac, AnyFormat, ColourVector, Compression, Dagger, Device, Double2, Error, Field, FormatChoice,
+    GaugeField, Kind, Lattice, Parity, Result, Sites, SpinorField, check::error_limit, reference, solver::Schur,
 };
-use kernels::{
-    Kind, Shape,
-    clover::{INVERSE, TERM},
-    cuda::Policies,
-};
+use bytemuck::cast_slice;
+use kernels::{Shape, cuda::Policies};
 use std::fmt;
 
 /// Up to this size a case may run largely from a GPU's cache.
 const CACHED_BYTES: f64 = 64e6;
 /// Below this it takes no longer than its launch.
 const TINY_BYTES: f64 = 4e6;
-const SEED: u64 = 1;
-const ROUGHNESS: f64 = 2.0;
 const SAMPLED_SITES: usize = 64;
-
-/// What is timed, from and to the sites of one parity.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
-    /// The Wilson hop.
-    Hop,
-    /// The [`EvenOdd`] operator.
-    #[allow(missing_docs)]
-    EvenOdd { clover: bool, twisted: bool },
-}
-
-impl Operator {
-    /// The conventional cost at one output site. Rebuilding links and converting formats is not counted.
-    pub fn flops(self) -> f64 {
-        match self {
-            Self::Hop => 1320.0,
-            Self::EvenOdd { clover, twisted } => {
-                48.0 + 2.0 * (1320.0 + 552.0 * f64::from(clover) + 48.0 * f64::from(twisted))
-            }
-        }
-    }
-
-    /// Light enough that the hops count in the result, and so in its error.
-    fn parameters(self) -> WilsonParameters {
-        let plain = WilsonParameters::new(Mass::Bare(0.0));
-        let Self::EvenOdd { clover, twisted } = self else { return plain };
-        WilsonParameters { csw: f64::from(clover), mu: f64::from(twisted), ..plain }
-    }
-}
-
-impl fmt::Display for Operator {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Hop => f.write_str("Wilson hop"),
-            Self::EvenOdd { .. } => write!(f, "even-odd {} operator", self.parameters().action()),
-        }
-    }
-}
 
 /// A lattice whose fields outgrow a device's caches.
 pub fn default_lattice(device: &Device) -> Result<Lattice> {
@@ -84,7 +46,7 @@ impl DslashCase {
     /// The hop on one right-hand side, with 12 reals a link in the format of the spinors.
     pub fn new(lattice: Lattice, format: AnyFormat) -> Self {
         Self {
-            operator: Operator::Hop,
+            operator: Operator::HOP,
             lattice,
             format,
             link_format: format,
@@ -96,15 +58,18 @@ impl DslashCase {
     /// The least traffic: each link, site term and input is read once, and each result is written once. The even-odd
     /// operator's first hop has a result too.
     pub fn floor_bytes(&self) -> f64 {
-        let hop = 2.0 * (self.link_bytes() + self.spinor_bytes());
-        let Operator::EvenOdd { clover, twisted } = self.operator else { return hop };
-        let blocks = |kind| self.parity_bytes(Shape { kind, format: self.link_format, columns: 1 });
-        hop + self.spinor_bytes() + 2.0 * f64::from(clover) * (blocks(INVERSE) + f64::from(twisted) * blocks(TERM))
+        let shared = self.operator.site_bytes(self.link_format, self.compression) * self.lattice.volume();
+        shared as f64 + self.spinor_bytes() * if self.operator.even_odd { 3.0 } else { 2.0 }
+    }
+
+    /// The right-hand sides, with each layer of a domain-wall quark counted as one.
+    pub fn planes(&self) -> usize {
+        self.columns * self.operator.kind().layers()
     }
 
     /// The flops by the usual convention.
     pub fn flops(&self) -> f64 {
-        self.operator.flops() * (self.lattice.volume() / 2) as f64 * self.columns as f64
+        self.operator.flops() * (self.lattice.volume() / 2) as f64 * self.planes() as f64
     }
 
     /// The most error that rounding explains.
@@ -112,15 +77,8 @@ impl DslashCase {
         error_limit(self.format).max(error_limit(self.link_format.links()))
     }
 
-    fn link_bytes(&self) -> f64 {
-        self.parity_bytes(Shape { kind: Kind::Links(self.compression), format: self.link_format.links(), columns: 1 })
-    }
-
     fn spinor_bytes(&self) -> f64 {
-        self.parity_bytes(Shape { kind: Kind::Spinor, format: self.format, columns: self.columns })
-    }
-
-    fn parity_bytes(&self, shape: Shape) -> f64 {
+        let shape = Shape { kind: self.operator.kind(), format: self.format, columns: self.columns };
         shape.site_bytes() as f64 * (self.lattice.volume() / 2) as f64
     }
 
@@ -128,15 +86,18 @@ impl DslashCase {
     fn validate(&self, device: &Device) -> Result<()> {
         let columns = self.columns;
         Error::require((1..=Field::MAX_COLUMNS).contains(&columns), "the size of a batch", columns, "1 to 65536")?;
-        let whole = Self { compression: Compression::Rows18, columns, ..Self::new(self.lattice, Double2.any()) };
-        device.require_memory((self.floor_bytes() + 2.0 * whole.link_bytes() + whole.spinor_bytes()) as usize)
+        self.operator.parameters().validate()?;
+        let whole =
+            Self { compression: Compression::Rows18, format: Double2.any(), link_format: Double2.any(), ..*self };
+        device.require_memory((self.floor_bytes() + whole.floor_bytes()) as usize)
     }
 }
 
 impl fmt::Display for DslashCase {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { lattice, format, link_format, compression, columns, .. } = self;
-        write!(f, "{lattice}, {format}, links of {compression} in {link_format}, {columns} rhs")
+        let Self { lattice, format, link_format, columns, .. } = self;
+        let reals = self.operator.link_reals(self.compression);
+        write!(f, "{lattice}, {format}, links of {reals} reals in {link_format}, {columns} rhs")
     }
 }
 
@@ -182,8 +143,10 @@ pub fn sweep_dslash(
     cases.iter().try_for_each(|case| case.validate(device))?;
     policies.iter().try_for_each(|&policies| with_policies(device, policies, || Ok(())))?;
     let mut rows = Vec::new();
-    for alike in cases.chunk_by(|a, b| (a.lattice, a.columns) == (b.lattice, b.columns)) {
-        let fields = DslashFields::new(device, alike[0].lattice, alike[0].columns)?;
+    for alike in
+        cases.chunk_by(|a, b| (a.lattice, a.columns, a.operator.kind()) == (b.lattice, b.columns, b.operator.kind()))
+    {
+        let fields = DslashFields::new(device, alike[0])?;
         for &case in alike {
             let mut dslash = fields.pack(case)?;
             if device.is_gpu() && (TINY_BYTES..CACHED_BYTES).contains(&case.floor_bytes()) {
@@ -208,28 +171,29 @@ pub struct DslashFields {
 }
 
 impl DslashFields {
-    /// Makes and uploads the fields.
-    pub fn new(device: &Device, lattice: Lattice, columns: usize) -> Result<Self> {
-        let link = |site, axis| random::link(SEED, ROUGHNESS, lattice.index(site), axis);
-        let mut psi = SpinorField::zeros(device, lattice, Sites::Odd, columns, Double2)?;
-        psi.fill(|column, site| random::spinor(SEED, column, lattice.index(site)))?;
-        Ok(Self { links: GaugeField::from_fn(device, lattice, link)?, psi })
+    /// Makes and uploads the fields for a case, and for others with its lattice, batch and kind of quark.
+    pub fn new(device: &Device, DslashCase { operator, lattice, columns, .. }: DslashCase) -> Result<Self> {
+        let mut psi = SpinorField::of_kind(operator.kind(), device, lattice, Sites::Odd, columns, Double2)?;
+        match operator.kind() {
+            Kind::Colours => psi.fill(|plane, site| colours(lattice, plane, site))?,
+            _ => psi.fill(|plane, site| spinor(lattice, plane, site))?,
+        }
+        Ok(Self { links: GaugeField::from_fn(device, lattice, link(lattice))?, psi })
     }
 
     /// A case on copies of these fields, whose lattice and batch it takes.
-    pub fn pack(&self, case: DslashCase) -> Result<Dslash> {
-        let links = self.links.convert(case.link_format, case.compression)?;
-        let even_odd = Wilson::with_parameters(&links, case.operator.parameters()).build()?.even_odd();
-        let psi = self.psi.convert(case.format)?;
-        let sites = if case.operator == Operator::Hop { Sites::Even } else { Sites::Odd };
-        let out = SpinorField::zeros(psi.device(), psi.lattice(), sites, psi.columns(), case.format)?;
-        Ok(Dslash { even_odd, psi, out })
+    pub fn pack(&self, DslashCase { operator, format, link_format, compression, .. }: DslashCase) -> Result<Dslash> {
+        let (dirac, psi) = (operator.build(&self.links, link_format, compression)?, self.psi.convert(format)?);
+        let out = SpinorField::with_shape(&psi, if operator.even_odd { Sites::Odd } else { Sites::Even }, psi.shape())?;
+        Ok(Dslash { operator, even_odd: dirac.schur(), dirac, psi, out })
     }
 }
 
 /// A case that is ready to run.
 pub struct Dslash {
-    pub(crate) even_odd: EvenOdd,
+    operator: Operator,
+    pub(crate) dirac: AnyDirac,
+    even_odd: Box<dyn Schur>,
     pub(crate) psi: SpinorField<AnyFormat>,
     out: SpinorField<AnyFormat>,
 }
@@ -237,9 +201,9 @@ pub struct Dslash {
 impl Dslash {
     /// Queues the operator once.
     pub fn run(&mut self) -> Result<()> {
-        match self.out.sites() {
-            Sites::Even => self.even_odd.wilson.hop(&mut self.out, &self.psi, Dagger::No),
-            _ => self.even_odd.apply(&mut self.out, &self.psi, Dagger::No),
+        match self.operator.even_odd {
+            true => self.even_odd.apply_to(&mut self.out, &self.psi, Dagger::No, Active::ALL),
+            false => self.dirac.hop(&mut self.out, &self.psi, Dagger::No),
         }
     }
 
@@ -253,23 +217,21 @@ impl Dslash {
 
     /// `‖out − reference‖ / ‖reference‖` for the last run, at the first and last sites and at random ones between.
     pub fn error(&self) -> Result<f64> {
-        let (lattice, columns) = (self.out.lattice(), self.out.columns());
-        let link = |site, axis| random::link(SEED, ROUGHNESS, lattice.index(site), axis);
-        let exact = reference::Wilson::from_fn(lattice.dims(), link, *self.even_odd.wilson.parameters());
-        let between = (0..SAMPLED_SITES.max(columns))
+        let (lattice, columns, kind) = (self.out.lattice(), self.out.columns(), self.operator.kind());
+        let between = (0..(SAMPLED_SITES / kind.layers()).max(columns))
             .map(|sample| (sample % columns, rand_philox::splitmix64(sample as u64) as usize % lattice.volume()));
         let (mut got, mut wanted) = (Vec::new(), Vec::new());
         for (column, index) in [(0, 0), (columns - 1, lattice.volume() - 1)].into_iter().chain(between) {
             let mut site = lattice.coordinates(index);
             site[0] ^= usize::from(!self.out.sites().contains(Parity::of(site)));
-            got.push(self.out.at(column, site)?);
-            let psi = |site| random::spinor(SEED, column, lattice.index(site));
-            wanted.push(if self.out.sites() == Sites::Even {
-                exact.hop_at(site, psi, Dagger::No)
-            } else {
-                exact.even_odd_at(site, psi)
-            });
+            for plane in column * kind.layers()..(column + 1) * kind.layers() {
+                match kind {
+                    Kind::Colours => got.extend_from_slice(cast_slice(&self.out.at_as::<ColourVector>(plane, site)?)),
+                    _ => got.extend_from_slice(cast_slice(&self.out.at(plane, site)?)),
+                }
+            }
+            wanted.extend(self.operator.wanted(lattice, column, site));
         }
-        Ok(reference::relative_error(&got, &wanted))
+        Ok(reference::relative_error::<f64>(&got, &wanted))
     }
 }

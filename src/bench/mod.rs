@@ -2,11 +2,13 @@
 
 mod dslash;
 mod memory;
+mod operator;
 mod policies;
 
 use crate::{Device, Result};
-pub use dslash::{Dslash, DslashCase, DslashFields, DslashRow, Operator, default_lattice, sweep_dslash};
+pub use dslash::{Dslash, DslashCase, DslashFields, DslashRow, default_lattice, sweep_dslash};
 pub use memory::{CopyRow, WIDE_COPY, copy_survey, roofline, roofline_bytes, sweep_copies};
+pub use operator::{Action, Operator};
 pub use policies::{loads, stores};
 use std::time::{Duration, Instant};
 

@@ -2,8 +2,8 @@
 
 use crate::{
     AnyFormat, Boundary, Complex64, Compression, Dagger, Device, Double2, Float4, GaugeField, Half8, HostGauge,
-    Lattice, Mass, Parity, Result, Short4, Sites, Solver, Spinor, SpinorField, Tolerance, Wilson, WilsonParameters,
-    random,
+    Improvement, Lattice, Mass, Parity, Result, Short4, SiteValue, Sites, Solver, Spinor, SpinorField, Tolerance,
+    Wilson, WilsonParameters, random,
     reference::{self, relative_error, to_matrix},
     solver::{Method, Settings},
 };
@@ -15,7 +15,7 @@ pub const MAIN_FORMATS: [AnyFormat; 3] =
     [AnyFormat::of::<Double2>(), AnyFormat::of::<Float4>(), AnyFormat::of::<Short4>()];
 
 const MASS: Mass = Mass::Bare(0.1);
-const COLUMNS: usize = 2;
+pub(super) const COLUMNS: usize = 2;
 const SOLVER_TOLERANCE: f64 = 1e-10;
 
 /// One family of kernels.
@@ -24,6 +24,12 @@ const SOLVER_TOLERANCE: f64 = 1e-10;
 pub enum Subject {
     /// The hop, the hop with its axpy, and the full and even-odd operators, on both parities, with and without dagger.
     Dirac(Compression, WilsonParameters),
+    /// The full and even-odd staggered operators, with a compression for the naive or the long links.
+    Staggered(Compression, Improvement),
+    /// The building of fat and long links, which is in f64.
+    Smearing(Improvement),
+    /// The full and even-odd domain-wall operators with so many layers, with and without dagger.
+    DomainWall(usize),
     /// Conversion from the [`MAIN_FORMATS`], the vector updates and the sums.
     Blas,
     /// A solve, with the format as the inner one.
@@ -63,7 +69,7 @@ pub fn error_limit(format: AnyFormat) -> f64 {
 }
 
 /// Every subject in the [`MAIN_FORMATS`], and one hop, the BLAS and one solve in each other built-in format. `half8`
-/// has arithmetic of its own, and gets the site terms too.
+/// has arithmetic of its own, and gets the site terms and the other actions too.
 pub fn cases() -> Vec<Case> {
     use Boundary::{Antiperiodic, Open, Periodic, Twisted};
     let plain = WilsonParameters::new(MASS);
@@ -82,13 +88,26 @@ pub fn cases() -> Vec<Case> {
     ]
     .map(|parameters| Subject::Dirac(Compression::Rows12, parameters));
     let solvers = [Method::Bicgstab, Method::NormalCg, Method::Gcr(4)].map(Subject::Solver);
-    let subjects = wilson.chain(site_terms).chain([Subject::Blas]).chain(solvers);
+    let hisq = Improvement::Hisq { naik_epsilon: -0.1 };
+    let other_actions = [Subject::Staggered(Compression::Rows12, hisq), Subject::DomainWall(6)];
+    let staggered = Compression::ALL.map(|compression| Subject::Staggered(compression, Improvement::Naive));
+    let subjects = wilson
+        .chain(site_terms)
+        .chain(other_actions)
+        .chain(staggered)
+        .chain([Subject::Staggered(Compression::Rows8, hisq)])
+        .chain([Subject::Blas])
+        .chain(solvers);
     let full = subjects.flat_map(|subject| MAIN_FORMATS.map(|format| Case { subject, format }));
 
     let few = [Subject::Dirac(Compression::Rows12, plain), Subject::Blas, solvers[0]];
     let others = AnyFormat::BUILT_IN.into_iter().filter(|format| !MAIN_FORMATS.contains(format));
     let others = others.flat_map(|format| few.map(|subject| Case { subject, format }));
-    full.chain(others).chain(site_terms.map(|subject| Case { subject, format: AnyFormat::of::<Half8>() })).collect()
+    let fp16 =
+        site_terms.into_iter().chain(other_actions).map(|subject| Case { subject, format: AnyFormat::of::<Half8>() });
+    let smearing = [hisq, Improvement::Asqtad { u0: 0.9 }]
+        .map(|how| Case { subject: Subject::Smearing(how), format: MAIN_FORMATS[0] });
+    full.chain(others).chain(fp16).chain(smearing).collect()
 }
 
 /// Runs cases on random fields, several at a time, and calls `done` after each.
@@ -106,10 +125,10 @@ pub fn run(device: &Device, lattice: Lattice, cases: &[Case], done: impl Fn() + 
     if device.ranks().has_halos() { cases.iter().map(check).collect() } else { cases.par_iter().map(check).collect() }
 }
 
-struct Fields {
-    host_links: HostGauge,
-    links: GaugeField,
-    psi: Vec<Vec<Spinor>>,
+pub(super) struct Fields {
+    pub host_links: HostGauge,
+    pub links: GaugeField,
+    pub psi: Vec<Vec<Spinor>>,
     chi: Vec<Vec<Spinor>>,
 }
 
@@ -118,12 +137,25 @@ fn worst(errors: impl IntoIterator<Item = f64>) -> f64 {
     errors.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(f64::NAN)
 }
 
+/// The worst plane's error, on the sites that `got` covers.
+pub(super) fn covered_error<V: SiteValue>(got: &SpinorField<AnyFormat>, wanted: &[Vec<V>]) -> Result<f64> {
+    let covered = |index| got.sites().contains(Parity::of(got.lattice().coordinates(index)));
+    let restrict = |field: &[V]| (0..field.len()).filter(|&i| covered(i)).map(|i| field[i]).collect::<Vec<_>>();
+    let error = |plane| Ok(relative_error(&restrict(&got.download_as(plane)?), &restrict(&wanted[plane])));
+    Ok(worst((0..wanted.len()).map(error).collect::<Result<Vec<_>>>()?))
+}
+
 impl Fields {
     fn check(&self, case: Case) -> Result<Finding> {
         let (errors, limit) = match case.subject {
             Subject::Dirac(compression, parameters) => {
                 (self.dirac(case.format, compression, parameters)?, error_limit(case.format))
             }
+            Subject::Staggered(compression, how) => {
+                (self.staggered(case.format, compression, how)?, error_limit(case.format))
+            }
+            Subject::Smearing(how) => (self.smearing(how)?, error_limit(case.format)),
+            Subject::DomainWall(layers) => (self.domain_wall(case.format, layers)?, error_limit(case.format)),
             Subject::Blas => (self.blas(case.format)?, error_limit(case.format)),
             Subject::Solver(method) => (self.solver(case.format, method)?, SOLVER_TOLERANCE),
         };
@@ -136,15 +168,6 @@ impl Fields {
         Ok(field)
     }
 
-    /// The worst column's error, on the sites that `got` covers.
-    fn compare(&self, got: &SpinorField<AnyFormat>, wanted: &[Vec<Spinor>]) -> Result<f64> {
-        let covered = |index| got.sites().contains(Parity::of(got.lattice().coordinates(index)));
-        let restrict =
-            |field: &[Spinor]| (0..field.len()).filter(|&i| covered(i)).map(|i| field[i]).collect::<Vec<_>>();
-        let error = |column| Ok(relative_error(&restrict(&got.download(column)?), &restrict(&wanted[column])));
-        Ok(worst((0..COLUMNS).map(error).collect::<Result<Vec<_>>>()?))
-    }
-
     /// For a doublet, the two columns are the flavours of one.
     fn dirac(&self, format: AnyFormat, compression: Compression, mut parameters: WilsonParameters) -> Result<Vec<f64>> {
         // Open boundaries need two slices between them.
@@ -155,8 +178,7 @@ impl Fields {
         let exact = reference::Wilson::with_parameters(&self.host_links, parameters);
         let (device, lattice, layers) = (self.links.device(), self.links.lattice(), wilson.kind().layers());
         let upload = |host: &[Vec<Spinor>], sites| -> Result<_> {
-            let zeros = if layers == 1 { SpinorField::zeros } else { SpinorField::doublets };
-            let mut field = zeros(device, lattice, sites, COLUMNS / layers, format)?;
+            let mut field = SpinorField::of_kind(wilson.kind(), device, lattice, sites, COLUMNS / layers, format)?;
             field.upload(host).map(|()| field)
         };
         let each = |operator: &dyn Fn(&[Spinor]) -> Result<Vec<Spinor>>| -> Result<Vec<_>> {
@@ -174,16 +196,16 @@ impl Fields {
                 let (psi, chi) = (upload(&self.psi, there)?, upload(&self.chi, here)?);
                 let mut out = chi.zeros_like(format)?;
                 wilson.hop(&mut out, &psi, dagger)?;
-                errors.push(self.compare(&out, &hopped)?);
+                errors.push(covered_error(&out, &hopped)?);
                 wilson.hop_axpy(&mut out, (0.7, &chi), (-0.3, &psi), dagger)?;
-                errors.push(self.compare(&out, &combined)?);
+                errors.push(covered_error(&out, &combined)?);
                 wilson.even_odd().apply(&mut out, &upload(&self.psi, here)?, dagger)?;
-                errors.push(self.compare(&out, &even_odd)?);
+                errors.push(covered_error(&out, &even_odd)?);
             }
             let psi = upload(&self.psi, Sites::All)?;
             let mut out = psi.zeros_like(format)?;
             wilson.apply(&mut out, &psi, dagger)?;
-            errors.push(self.compare(&out, &each(&|psi| exact.apply(psi, dagger))?)?);
+            errors.push(covered_error(&out, &each(&|psi| exact.apply(psi, dagger))?)?);
         }
         Ok(errors)
     }
@@ -193,7 +215,7 @@ impl Fields {
         let mut errors = Vec::new();
         for other in MAIN_FORMATS {
             errors.push(
-                self.compare(&self.upload(&self.psi, Sites::All, other)?.convert(format)?, &self.psi)?
+                covered_error(&self.upload(&self.psi, Sites::All, other)?.convert(format)?, &self.psi)?
                     * (error_limit(format) / error_limit(other)).min(1.0),
             );
         }
@@ -219,7 +241,7 @@ impl Fields {
             let pairs = self.psi[column].iter().zip(&self.chi[column]);
             pairs.map(|(x, y)| reference::from_matrix(&(to_matrix(x) * a[column] + to_matrix(y) * b))).collect()
         };
-        errors.push(self.compare(&y, &[combine(0), combine(1)])?);
+        errors.push(covered_error(&y, &[combine(0), combine(1)])?);
         Ok(errors)
     }
 
@@ -256,6 +278,10 @@ impl fmt::Display for Subject {
                 };
                 write!(f, "{action}{doublet}, {compression}, {boundary}{anisotropic}")
             }
+            Self::Staggered(compression, Improvement::Naive) => write!(f, "staggered, {compression}"),
+            Self::Staggered(compression, how) => write!(f, "{how}, long links of {compression} and a phase"),
+            Self::Smearing(how) => write!(f, "building {how} links"),
+            Self::DomainWall(layers) => write!(f, "domain wall, {layers} layers"),
             Self::Blas => f.write_str("conversions, BLAS, sums"),
             Self::Solver(method) => method.fmt(f),
         }

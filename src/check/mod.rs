@@ -3,6 +3,7 @@
 //! [`run`] compares kernels with the reference on one device. [`node`] does that on each GPU of a machine, times them,
 //! and compares them with a [`Baseline`].
 
+mod actions;
 mod baseline;
 mod kernels;
 mod node;

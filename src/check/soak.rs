@@ -27,7 +27,7 @@ pub struct Soak {
 /// Runs a chain of even-odd operators in each of the [`MAIN_FORMATS`], again and again for `duration` and at least
 /// twice. Each step feeds the next, so a fault in any of them reaches the bits that are hashed.
 pub fn soak(device: &Device, lattice: Lattice, duration: Duration) -> Result<Soak> {
-    let fields = DslashFields::new(device, lattice, 1)?;
+    let fields = DslashFields::new(device, DslashCase::new(lattice, MAIN_FORMATS[0]))?;
     let pack = |&format| fields.pack(DslashCase::new(lattice, format));
     let hops = MAIN_FORMATS.iter().map(pack).collect::<Result<Vec<_>>>()?;
     // A GPU needs long chains to be busy for longer than the host takes to hash.
@@ -35,9 +35,9 @@ pub fn soak(device: &Device, lattice: Lattice, duration: Duration) -> Result<Soa
     let mut staging = [(); MAIN_FORMATS.len()].map(|()| Vec::new());
     let mut round = || -> Result<_> {
         let mut hasher = Sha256::new();
-        for (Dslash { even_odd, psi, .. }, staging) in hops.iter().zip(&mut staging) {
+        for (Dslash { dirac, psi, .. }, staging) in hops.iter().zip(&mut staging) {
             // So heavy that a long chain cannot overflow.
-            let wilson = Wilson::new(even_odd.wilson.links(), Mass::Bare(12.0)).build()?;
+            let wilson = Wilson::new(dirac.links(), Mass::Bare(12.0)).build()?;
             let (mut operator, mut x, mut y) =
                 (wilson.even_odd(), psi.convert(psi.format())?, psi.zeros_like(psi.format())?);
             for _ in 0..steps {

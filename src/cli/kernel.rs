@@ -4,6 +4,10 @@ use crate::{
     options::{self, Action},
     output::Output,
 };
+use clap::{
+    ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use quarkstream::{
     AnyFormat, Compression, Dagger, Error, Field, Lattice, Result,
     device::Nvrtc,
@@ -26,7 +30,7 @@ pub struct Kernel {
     dims: Lattice,
 
     /// The quark action. Its hop ends with the inverse of its site term
-    #[arg(long, value_enum, default_value = "wilson")]
+    #[arg(long, default_value = "wilson", value_parser = wilson_type())]
     action: Action,
 
     /// The format of the spinors
@@ -64,6 +68,12 @@ pub struct Kernel {
     /// The card to compile for: 90 is sm_90
     #[arg(long, default_value_t = 90, value_parser = clap::value_parser!(u32).range(50..1000))]
     architecture: u32,
+}
+
+fn wilson_type() -> impl TypedValueParser<Value = Action> {
+    let actions = Action::value_variants().iter().filter(|action| action.is_wilson_type());
+    PossibleValuesParser::new(actions.filter_map(Action::to_possible_value))
+        .try_map(|name| Action::from_str(&name, false))
 }
 
 impl Kernel {

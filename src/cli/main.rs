@@ -1,5 +1,6 @@
 //! The `quarkstream` command: a thin layer over the library.
 
+mod action;
 mod bench;
 mod check;
 mod destination;

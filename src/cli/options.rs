@@ -11,15 +11,28 @@ use quarkstream::{
 };
 use std::{path::Path, str::FromStr};
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Action {
     Wilson,
     Clover,
     TwistedMass,
     TwistedClover,
+    Staggered,
+    Asqtad,
+    Hisq,
+    /// Shamir or Möbius domain walls
+    Moebius,
 }
 
 impl Action {
+    pub fn is_staggered(self) -> bool {
+        matches!(self, Self::Staggered | Self::Asqtad | Self::Hisq)
+    }
+
+    pub fn is_wilson_type(self) -> bool {
+        !self.is_staggered() && self != Self::Moebius
+    }
+
     pub fn has_clover(self) -> bool {
         matches!(self, Self::Clover | Self::TwistedClover)
     }
@@ -55,17 +68,13 @@ impl FileOptions {
     }
 }
 
-/// Parses one of `choices` by its name, and lists the names in the help.
-pub fn one_of<T: Copy + Send + Sync + 'static>(
-    choices: &'static [T],
-    name: fn(T) -> String,
-) -> impl TypedValueParser<Value = T> {
-    let names = PossibleValuesParser::new(choices.iter().map(|&choice| name(choice)));
-    names.try_map(move |given| choices.iter().copied().find(|&choice| name(choice) == given).ok_or("unknown name"))
-}
-
+/// A long link's 13 and 9 reals are 12 and 8 and its phase.
 pub fn compression() -> impl TypedValueParser<Value = Compression> {
-    one_of(&Compression::ALL, |compression| compression.reals().to_string())
+    PossibleValuesParser::new(["18", "13", "12", "9", "8"]).map(|reals| match &reals[..] {
+        "18" => Compression::Rows18,
+        "13" | "12" => Compression::Rows12,
+        _ => Compression::Rows8,
+    })
 }
 
 /// An entry in a list of choices.
@@ -83,7 +92,7 @@ impl<T: FromStr> FromStr for OrAll<T> {
     }
 }
 
-/// Like [`one_of`], and takes `all` too.
+/// Parses one of `choices` by its name, or `all`, and lists the names in the help.
 pub fn one_or_all<T: Copy + Send + Sync + 'static>(
     choices: &'static [T],
     name: fn(T) -> String,

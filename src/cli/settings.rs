@@ -4,14 +4,14 @@ use crate::{failure::Failure, options};
 use clap::ValueEnum;
 use itertools::Itertools;
 use quarkstream::{
-    AnyFormat, Compression, Device, WilsonParameters,
+    AnyFormat, Compression, Device, DiracParameters,
     solver::{Method, Settings, Updates},
 };
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Solver options")]
 pub struct SettingsOptions {
-    /// The Krylov method [default: bicgstab, or cg with a twisted mass]
+    /// The Krylov method [default: bicgstab for wilson and clover, otherwise cg]
     #[arg(long, value_enum, value_delimiter = ',')]
     solver: Vec<MethodName>,
 
@@ -19,7 +19,8 @@ pub struct SettingsOptions {
     #[arg(long, value_delimiter = ',')]
     restart: Vec<usize>,
 
-    /// The format of the Krylov vectors, such as short4 or half8+stochastic [default: half8 on a GPU, float4 on the CPU]
+    /// The format of the Krylov vectors, such as short4 or half8+stochastic [default: float4 on the CPU; on a GPU
+    /// half8, or short4 for staggered and domain-wall quarks]
     #[arg(long, value_delimiter = ',', value_name = "FORMAT")]
     inner: Vec<AnyFormat>,
 
@@ -47,7 +48,8 @@ pub struct SettingsOptions {
     #[arg(long, value_delimiter = ',')]
     delta: Vec<f64>,
 
-    /// The highest degree of the polynomial preconditioner, or 0 for none [default: 8 on a GPU, or 4 for cg; 0 on the CPU]
+    /// The highest degree of the polynomial preconditioner, or 0 for none [default: for Wilson-type quarks on
+    /// a GPU 8, or 4 for cg; otherwise 0]
     #[arg(long, value_delimiter = ',', value_name = "DEGREE")]
     polynomial: Vec<usize>,
 
@@ -67,7 +69,7 @@ pub struct SettingsOptions {
 #[derive(Clone, Copy, ValueEnum)]
 enum MethodName {
     Bicgstab,
-    /// On the normal equations
+    /// On the normal equations, or for staggered quarks on their positive even-odd system
     Cg,
     Gcr,
 }
@@ -106,11 +108,16 @@ fn vary<T: Copy>(all: &mut Vec<Settings>, values: &[T], set: impl Fn(&mut Settin
 
 impl SettingsOptions {
     /// Every combination.
-    pub fn all(&self, device: &Device, parameters: &WilsonParameters) -> Result<Vec<Settings>, Failure> {
+    pub fn all(&self, device: &Device, parameters: &DiracParameters) -> Result<Vec<Settings>, Failure> {
         let mut all = vec![Settings::for_dirac(device, parameters)];
         vary(&mut all, &self.solver, |settings, name| {
             let method = [Method::Bicgstab, Method::NormalCg, Method::Gcr(8)][name as usize];
-            *settings = Settings::for_dirac_with(device, method);
+            match parameters {
+                DiracParameters::Wilson(_) => *settings = Settings::for_dirac_with(device, method),
+                // Their own default is the CG that suits them.
+                _ if method == Method::NormalCg => {}
+                _ => settings.method = method,
+            }
         });
         if !self.restart.is_empty() && !self.solver.iter().any(|name| matches!(name, MethodName::Gcr)) {
             return Err(Failure::usage("--restart needs --solver gcr".into()));

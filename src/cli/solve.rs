@@ -11,7 +11,7 @@ use crate::{
     sheet::Sheet,
 };
 use quarkstream::{
-    Error, Solver, Wilson,
+    Error, Solver,
     solver::{Report, Settings, TraceRow},
 };
 use serde_json::{Value, json};
@@ -54,14 +54,8 @@ impl Solve {
         };
         loaded.device.set_tuning(self.tune);
         let bar = output::bar(1000, "preparing");
-        let (gauge, parameters) = (loaded.upload(&settings)?, *loaded.parameters());
-        let solver = || {
-            Solver::with_settings(
-                &Wilson::with_parameters(&gauge, parameters).build()?,
-                self.problem.tolerance(),
-                settings,
-            )
-        };
+        let (gauge, parameters) = (loaded.upload(&settings)?, loaded.parameters().clone());
+        let solver = || Solver::with_settings(parameters.build(&gauge)?, self.problem.tolerance(), settings);
         // The clover term, the packing and the solver would otherwise each wait for their own kernels.
         loaded.device.compile_ahead(|| solver()?.propagator(&self.problem.source).map(drop))?;
         let mut solver = solver()?;
@@ -74,14 +68,16 @@ impl Solve {
             }
         });
         let (report, pion, failure) = match solver.propagator(&self.problem.source) {
-            Ok((propagator, report)) => (report, Some(propagator.pion_correlator()?), None),
+            Ok((propagator, report)) => {
+                (report, Some((propagator.pion_correlator()?, propagator.midpoint_correlator()?)), None)
+            }
             Err(Error::NotConverged(failure)) => {
                 (failure.report.clone(), None, Some(Failure::other(failure.to_string())))
             }
             Err(error) => return Err(error.into()),
         };
 
-        let (mut output, trace) = (describe(loaded, &settings, &report, pion.as_deref()), trace_sheet(&report.trace));
+        let (mut output, trace) = (describe(loaded, &settings, &report, pion), trace_sheet(&report.trace));
         if self.trace {
             output.json["trace"] = trace.json();
         }
@@ -121,7 +117,12 @@ fn trace_sheet(trace: &[TraceRow]) -> Sheet<'_, TraceRow> {
 }
 
 /// A failed solve has no correlator.
-fn describe(loaded: Loaded, settings: &Settings, report: &Report, pion: Option<&[f64]>) -> Output {
+fn describe(
+    loaded: Loaded,
+    settings: &Settings,
+    report: &Report,
+    pion: Option<(Vec<f64>, Option<Vec<f64>>)>,
+) -> Output {
     let Loaded { device, mut json, facts: mut summary, .. } = loaded;
     let (seconds, compiling) = (report.time.as_secs_f64(), device.compile_time().as_secs_f64());
     let escalations: Vec<String> = report.escalations.iter().map(ToString::to_string).collect();
@@ -151,13 +152,22 @@ fn describe(loaded: Loaded, settings: &Settings, report: &Report, pion: Option<&
         ("time", format!("{seconds:.3} s, and {compiling:.1} s to compile kernels")),
     ]);
     let mut text = facts(summary);
-    if let Some(pion) = pion {
-        let masses = effective_masses(pion);
+    if let Some((pion, midpoint)) = pion {
+        let masses = effective_masses(&pion);
         (json["pion"], json["effective_mass"]) = (json!(pion), json!(masses));
-        let rows = pion.iter().zip(masses).enumerate().map(|(t, (value, mass))| {
-            [t.to_string(), format!("{value:.9e}"), mass.map_or("-".into(), |mass| format!("{mass:.4}"))]
-        });
-        text += &format!("\n{}", table(["t", "pion", "effective mass"], 0, rows));
+        let mut heading = vec!["t", "pion", "effective mass"];
+        let row = |t: usize| {
+            vec![t.to_string(), format!("{:.9e}", pion[t]), masses[t].map_or("-".into(), |mass| format!("{mass:.4}"))]
+        };
+        let mut rows: Vec<_> = (0..pion.len()).map(row).collect();
+        if let Some(midpoint) = midpoint {
+            let ratios: Vec<f64> = midpoint.iter().zip(&pion).map(|(midpoint, pion)| midpoint / pion).collect();
+            (json["midpoint"], json["residual_mass"]) = (json!(midpoint), json!(ratios));
+            heading.extend(["midpoint", "residual mass"]);
+            (0..pion.len())
+                .for_each(|t| rows[t].extend([format!("{:.9e}", midpoint[t]), format!("{:.4e}", ratios[t])]));
+        }
+        text += &format!("\n{}", table(heading, 0, rows));
     }
     Output { json, text, failure: None }
 }

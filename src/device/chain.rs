@@ -1,9 +1,9 @@
 //! Running two stencils as one kernel; see [`kernels::cuda::Chain`].
 
-use super::{Backend, gpu::Gpu, prepare::Key};
+use super::{Backend, Device, gpu::Gpu, prepare::Key};
 use crate::{Field, Result};
 use cudarc::driver::{CudaFunction, CudaSlice, CudaStream, DevicePtr};
-use kernels::cuda::{self, Arguments, ChainArguments, Recording};
+use kernels::cuda::{self, Arguments, Card, ChainArguments, Recording};
 use std::{
     cell::{Cell, RefCell},
     sync::Arc,
@@ -24,11 +24,24 @@ impl Chain {
     /// Both launches must be for one parity and without reductions, and the first one's fields must live until the
     /// second has been run. Neither may read further than one step in a field that the other writes.
     pub unsafe fn worthwhile(links: &Field, psi: &Field) -> Option<Self> {
-        let device = psi.device();
+        let card = Self::card(psi.device())?;
+        let large = links.bytes() + 3 * psi.bytes() > card.l2_bytes;
+        (large && psi.shape().planes() == 1 && card.architecture >= 80).then(Self::default)
+    }
+
+    /// A chain for a stencil that writes `middle` and a kernel that mixes its layers, where a GPU can hold those.
+    ///
+    /// # Safety
+    /// Neither launch may make reductions, and the first one's fields must live until the second has been run. The
+    /// second must read `middle` as its first input, at its own site, and write nothing that the first reads.
+    pub unsafe fn fusion(middle: &Field) -> Option<Self> {
+        Self::card(middle.device()).filter(|_| cuda::Chain::can_fuse(middle.shape())).map(|_| Self::default())
+    }
+
+    /// The card, if the device is one that may run chains: with no halos, and no schedule or policy of the user's.
+    fn card(device: &Device) -> Option<Card> {
         let Backend::Gpu(gpu) = &device.0.backend else { return None };
-        let large = links.bytes() + 3 * psi.bytes() > gpu.card.l2_bytes;
-        let alone = psi.shape().planes() == 1 && !device.ranks().has_halos();
-        (large && alone && gpu.card.architecture >= 80 && device.has_default_schedules()).then(Self::default)
+        (!device.ranks().has_halos() && device.has_default_schedules()).then_some(gpu.card)
     }
 }
 
@@ -50,12 +63,15 @@ impl Drop for CompiledChain {
 
 impl Gpu {
     pub fn compile_chain(&self, stages: [&Recording; 2]) -> Result<CompiledChain> {
-        let cuda::Chain { text, threads, grid, jobs } = cuda::Chain::new(stages, self.card);
+        let build = if stages[1].usage.is_stencil() { cuda::Chain::new } else { cuda::Chain::fused };
+        let cuda::Chain { text, threads, grid, mut jobs } = build(stages, self.card);
+        // CUDA allocates no empty buffer.
+        jobs.resize(jobs.len().max(1), 0);
         Ok(CompiledChain {
             function: self.load(&text)?.load_function(cuda::Chain::NAME)?,
             size: [grid, threads],
             jobs: self.stream.clone_htod(&jobs)?,
-            state: self.zeros(2 + grid as usize)?,
+            state: self.zeros(2 + jobs.len().min(grid as usize))?,
             stream: self.stream.clone(),
         })
     }
@@ -65,7 +81,8 @@ impl Gpu {
     pub unsafe fn launch_chain(&self, chain: &CompiledChain, stages: [Arguments; 2]) -> Result<()> {
         let [jobs, tickets] = [&chain.jobs, &chain.state].map(|words| words.device_ptr(&self.stream).0);
         let arguments = ChainArguments { stages, jobs, tickets, finished: tickets + 8 };
+        let size = [chain.size[0] * stages[0].parities, chain.size[1]];
         // SAFETY: the caller vouches for the stages, and the rest was made for this function.
-        unsafe { self.launch_function(&chain.function, chain.size, self.card.architecture >= 90, arguments) }
+        unsafe { self.launch_function(&chain.function, size, self.card.architecture >= 90, arguments) }
     }
 }

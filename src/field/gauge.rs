@@ -88,6 +88,11 @@ impl GaugeField {
     }
 }
 
+/// The most that rounding to a format explains of the change of a link's entry.
+pub fn rounding_limit(format: AnyFormat) -> f64 {
+    (32.0 * format.links().epsilon()).max(1e-13)
+}
+
 fn shape(format: AnyFormat, compression: Compression) -> Shape {
     Shape { kind: Kind::Links(compression), format: format.links(), columns: 1 }
 }
@@ -117,7 +122,7 @@ impl<F: FormatChoice, C: Copy + Into<Compression>> GaugeField<F, C> {
         format: G,
         compression: D,
     ) -> Result<GaugeField<G, D>> {
-        self.convert_within(format, compression, (32.0 * format.any().links().epsilon()).max(1e-13))
+        self.convert_within(format, compression, rounding_limit(format.any()))
     }
 
     /// Like [`Self::convert`], with the largest change of an entry that is acceptable.
@@ -143,8 +148,17 @@ impl<F: FormatChoice, C: Copy + Into<Compression>> GaugeField<F, C> {
         }
     }
 
-    /// The smallest copy in `format` that changes no entry by more than `limit`, or failing that this field itself.
-    pub(crate) fn smallest_within(&self, format: AnyFormat, limit: f64) -> Result<GaugeField<AnyFormat, Compression>> {
+    /// A copy in `format` that changes no entry by more than `limit`. Unless a compression is asked for, it is the
+    /// smaller of 12 and 18 reals that does that, or failing both this field itself.
+    pub(crate) fn packed(
+        &self,
+        format: AnyFormat,
+        compression: Option<Compression>,
+        limit: f64,
+    ) -> Result<GaugeField<AnyFormat, Compression>> {
+        if let Some(compression) = compression {
+            return self.convert_within(format, compression, limit);
+        }
         for compression in [Compression::Rows12, Compression::Rows18] {
             match self.convert_within(format, compression, limit) {
                 Err(Error::LinksDoNotFit { .. }) => {}

@@ -7,11 +7,12 @@ use crate::{AnyFormat, Coordinates, Device, Error, Lattice, Parity, Result, Site
 use bytemuck::Pod;
 use field_formats::{layout::Place, memory, ranks::Part};
 pub use gauge::GaugeField;
+pub(crate) use gauge::rounding_limit;
 use kernels::{
-    Shape,
+    Kind, Shape,
     packing::{Packing, Record},
 };
-pub use spinor::SpinorField;
+pub use spinor::{SiteValue, SpinorField};
 use std::{fmt, ops::Range};
 
 /// A field whose contents and format are known at run time: what kernels are [launched](crate::device::Launch) on.
@@ -107,9 +108,20 @@ impl Field {
 
     /// Overwrites the columns from `first` on with some of `other`, which differs at most in the size of its batch.
     pub(crate) fn copy_columns(&mut self, first: usize, other: &Self, columns: Range<usize>) -> Result<()> {
-        let words = self.packing().plane_words() * Shape { columns: 1, ..self.shape }.planes();
+        let planes = Shape { columns: 1, ..self.shape }.planes();
+        self.copy_planes(first * planes, other, columns.start * planes..columns.end * planes)
+    }
+
+    /// Overwrites the planes from `first` on with some of `other`, which has the same sites and records.
+    pub(crate) fn copy_planes(&mut self, first: usize, other: &Self, planes: Range<usize>) -> Result<()> {
+        let words = self.packing().plane_words();
         let mut pairs = self.buffers_mut().into_iter().flatten().zip(other.buffers.iter().flatten());
-        pairs.try_for_each(|(to, from)| to.copy_range(first * words, from, columns.start * words..columns.end * words))
+        pairs.try_for_each(|(to, from)| to.copy_range(first * words, from, planes.start * words..planes.end * words))
+    }
+
+    /// A field of zeros on all of the same lattice, which is not a batch.
+    pub(crate) fn zeros_of(&self, kind: Kind, format: AnyFormat) -> Result<Self> {
+        Self::zeros(&self.device, self.lattice(), Sites::All, Shape { kind, format, columns: 1 })
     }
 
     /// The key for the stochastic rounding of one write.
@@ -142,6 +154,10 @@ impl Field {
 
     pub(crate) fn require_columns(&self, columns: usize) -> Result<()> {
         if self.columns() == columns { Ok(()) } else { Err(Error::BatchMismatch(self.columns(), columns)) }
+    }
+
+    pub(crate) fn require_kind(&self, needed: Kind) -> Result<()> {
+        if self.shape.kind == needed { Ok(()) } else { Err(Error::KindMismatch { held: self.shape.kind, needed }) }
     }
 
     pub(crate) fn require_sites(&self, needed: Sites) -> Result<()> {

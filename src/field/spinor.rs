@@ -2,13 +2,47 @@
 
 use super::Field;
 use crate::{
-    AnyFormat, Complex64, Coordinates, Device, Double2, Error, FormatChoice, Lattice, Result, Sites, Spinor,
-    blas::Blas, device::Launch,
+    AnyFormat, ColourVector, Complex64, Coordinates, Device, Double2, Error, FormatChoice, Lattice, Result, Sites,
+    Spinor, blas::Blas, device::Launch,
 };
-use bytemuck::{TransparentWrapper, cast, cast_ref};
+use bytemuck::{Pod, TransparentWrapper, cast, cast_ref, cast_slice, pod_read_unaligned};
 use field_formats::basis;
-use kernels::{Kind, Shape, blas::Update};
+use kernels::{Kind, Shape, blas::Update, fifth::MixLayers, packing::Record};
 use std::{marker::PhantomData, ops::Deref};
+
+/// What a [`SpinorField`] holds at one site of one layer: a [`Spinor`], or for staggered quarks a [`ColourVector`].
+pub trait SiteValue: Pod + Send + Sync {
+    /// The kind of field that holds one.
+    const KIND: Kind;
+    #[doc(hidden)]
+    fn to_record(&self) -> Record;
+    #[doc(hidden)]
+    fn from_record(record: &Record) -> Self;
+}
+
+impl SiteValue for Spinor {
+    const KIND: Kind = Kind::Spinor;
+
+    fn to_record(&self) -> Record {
+        cast(basis::to_stored(self))
+    }
+
+    fn from_record(record: &Record) -> Self {
+        basis::from_stored(cast_ref(record))
+    }
+}
+
+impl SiteValue for ColourVector {
+    const KIND: Kind = Kind::Colours;
+
+    fn to_record(&self) -> Record {
+        cast([*self, Self::default(), Self::default(), Self::default()])
+    }
+
+    fn from_record(record: &Record) -> Self {
+        pod_read_unaligned(cast_slice(&record[..6]))
+    }
+}
 
 /// A batch of spinor fields, one to a *column*, in the format `F`: a type such as [`Short4`](crate::Short4), or
 /// [`AnyFormat`] for one chosen at run time.
@@ -32,15 +66,24 @@ pub struct SpinorField<F = Double2>(Field, PhantomData<F>);
 impl<F: FormatChoice> SpinorField<F> {
     /// A batch of zero fields.
     pub fn zeros(device: &Device, lattice: Lattice, sites: Sites, columns: usize, format: F) -> Result<Self> {
-        let shape = Shape { kind: Kind::Spinor, format: format.any(), columns };
-        Ok(Self::wrap(Field::zeros(device, lattice, sites, shape)?))
+        Self::of_kind(Kind::Spinor, device, lattice, sites, columns, format)
     }
 
-    /// A batch of zero doublets. Each column holds two flavours, which sums and solvers take together. Where values go
-    /// in or come out, flavour f of column c counts as column `2 c + f`.
-    pub fn doublets(device: &Device, lattice: Lattice, sites: Sites, columns: usize, format: F) -> Result<Self> {
-        let shape = Shape { kind: Kind::Doublet, format: format.any(), columns };
-        Ok(Self::wrap(Field::zeros(device, lattice, sites, shape)?))
+    /// A batch of zero fields of doublets, of domain-wall or of staggered quarks.
+    ///
+    /// Sums and solvers take the layers of a column together: its two flavours, or its fifth dimension. Where values
+    /// go in or come out, layer s of column c counts as column `c × layers + s`.
+    pub fn of_kind(
+        kind: Kind,
+        device: &Device,
+        lattice: Lattice,
+        sites: Sites,
+        columns: usize,
+        format: F,
+    ) -> Result<Self> {
+        let valid = kind.is_batched() && (1..=MixLayers::MAX_LAYERS).contains(&kind.layers());
+        Error::require(valid, "the kind of field", kind, "one of quarks, with at most 128 layers")?;
+        Ok(Self::wrap(Field::zeros(device, lattice, sites, Shape { kind, format: format.any(), columns })?))
     }
 
     pub(crate) fn with_shape(beside: &Field, sites: Sites, shape: Shape) -> Result<Self> {
@@ -68,12 +111,13 @@ impl<F: FormatChoice> SpinorField<F> {
     }
 
     /// Uploads `value(column, site)`, which is called from many threads, at this rank's sites.
-    pub fn fill(&mut self, value: impl Fn(usize, Coordinates) -> Spinor + Sync) -> Result<()> {
-        self.0.fill(&|column, site| cast(basis::to_stored(&value(column, site))))
+    pub fn fill<V: SiteValue>(&mut self, value: impl Fn(usize, Coordinates) -> V + Sync) -> Result<()> {
+        self.require_holds::<V>(0)?;
+        self.0.fill(&|column, site| value(column, site).to_record())
     }
 
     /// Uploads a field for each column, each with every site of the lattice in lexicographic order.
-    pub fn upload(&mut self, columns: &[impl AsRef<[Spinor]> + Sync]) -> Result<()> {
+    pub fn upload<V: SiteValue>(&mut self, columns: &[impl AsRef<[V]> + Sync]) -> Result<()> {
         if columns.len() != self.shape().planes() {
             return Err(Error::BatchMismatch(self.shape().planes(), columns.len()));
         }
@@ -87,27 +131,40 @@ impl<F: FormatChoice> SpinorField<F> {
     /// One column in lexicographic order, with zeros at the sites that the field does not cover. Every rank gets all
     /// of it.
     pub fn download(&self, column: usize) -> Result<Vec<Spinor>> {
+        self.download_as(column)
+    }
+
+    /// Like [`Self::download`], for staggered quarks too.
+    pub fn download_as<V: SiteValue>(&self, column: usize) -> Result<Vec<V>> {
         self.0.assemble(self.download_part(column)?)
     }
 
-    /// Like [`Self::download`], for the box of this rank's [`part`](Field::part).
-    pub fn download_part(&self, column: usize) -> Result<Vec<Spinor>> {
-        self.require_column(column)?;
-        self.0.records(column, |record| basis::from_stored(cast_ref(record)))
+    /// Like [`Self::download_as`], for the box of this rank's [`part`](Field::part).
+    pub fn download_part<V: SiteValue>(&self, column: usize) -> Result<Vec<V>> {
+        self.require_holds::<V>(column)?;
+        self.0.records(column, V::from_record)
     }
 
     /// One column at one site.
     pub fn at(&self, column: usize, site: Coordinates) -> Result<Spinor> {
-        self.require_column(column)?;
-        Ok(basis::from_stored(&cast(self.0.record(column, site)?)))
+        self.at_as(column, site)
+    }
+
+    /// Like [`Self::at`], for staggered quarks too.
+    pub fn at_as<V: SiteValue>(&self, column: usize, site: Coordinates) -> Result<V> {
+        self.require_holds::<V>(column)?;
+        Ok(V::from_record(&self.0.record(column, site)?))
     }
 
     /// Makes a column that is zero into a point source.
-    pub(crate) fn set_point(&mut self, column: usize, site: Coordinates, value: &Spinor) -> Result<()> {
-        self.0.fill_block(column, site, cast(basis::to_stored(value)))
+    pub(crate) fn set_point(&mut self, column: usize, site: Coordinates, value: &impl SiteValue) -> Result<()> {
+        self.0.fill_block(column, site, value.to_record())
     }
 
-    fn require_column(&self, column: usize) -> Result<()> {
+    fn require_holds<V: SiteValue>(&self, column: usize) -> Result<()> {
+        if self.shape().kind.reals() != V::KIND.reals() {
+            return self.require_kind(V::KIND);
+        }
         Error::require(column < self.shape().planes(), "the column", column, "below the size of the batch")
     }
 

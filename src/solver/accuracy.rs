@@ -6,7 +6,7 @@
 //! about ten orders deeper.
 
 use super::{Cause, ColumnReport, Tolerance};
-use crate::{Error, Result, WilsonParameters};
+use crate::{DiracParameters, Error, Result};
 
 /// A slice's tolerance over the overall one. At the default of 10⁻¹⁰ it makes a correlator right to 10⁻⁶.
 const SLICE_SLACK: f64 = 1e3;
@@ -72,6 +72,24 @@ struct SliceRule {
     stiffness: f64,
 }
 
+impl SliceRule {
+    fn new(dirac: &DiracParameters) -> Self {
+        match dirac {
+            DiracParameters::Wilson(dirac) => {
+                // A heavy operator's singular values are at least m, less what the other site terms can take away.
+                let clover = 1.5 * dirac.clover_coefficients().map(f64::abs).iter().sum::<f64>();
+                let least = dirac.mass.bare() - clover - dirac.epsilon.unwrap_or(0.0).abs();
+                Self { diagonal: dirac.diagonal().hypot(dirac.mu), stiffness: least.max(1.0) }
+            }
+            DiracParameters::Staggered(dirac) => Self { diagonal: dirac.mass, stiffness: dirac.mass.max(1.0) },
+            DiracParameters::DomainWall(dirac) => {
+                let largest = dirac.coefficients.iter().map(|[b, c]| b.abs() + c.abs()).fold(0.0, f64::max);
+                Self { diagonal: 2.0 + largest * dirac.wilson().diagonal(), stiffness: 1.0 }
+            }
+        }
+    }
+}
+
 /// One column's way to its tolerance.
 pub struct Goal {
     tolerance: f64,
@@ -90,13 +108,8 @@ pub struct Goal {
 
 impl Goal {
     /// For a source with these squared norms on its slices.
-    pub fn new(source: &[f64], tolerance: Tolerance, dirac: Option<&WilsonParameters>) -> Self {
-        let slice_rule = dirac.filter(|_| matches!(tolerance, Tolerance::Relative(_))).map(|dirac| {
-            // A heavy operator's singular values are at least m, less what the other site terms can take away.
-            let others = 1.5 * dirac.clover_coefficients().map(f64::abs).iter().sum::<f64>()
-                + dirac.epsilon.unwrap_or(0.0).abs();
-            SliceRule { diagonal: dirac.diagonal().hypot(dirac.mu), stiffness: (dirac.mass.bare() - others).max(1.0) }
-        });
+    pub fn new(source: &[f64], tolerance: Tolerance, dirac: Option<&DiracParameters>) -> Self {
+        let slice_rule = dirac.filter(|_| matches!(tolerance, Tolerance::Relative(_))).map(SliceRule::new);
         Self {
             tolerance: tolerance.value(),
             slice_rule,

@@ -176,10 +176,10 @@ impl Batch<'_> {
         guess: Option<&SpinorField>,
         log: &mut Log,
     ) -> Result<Vec<Goal>> {
-        let (mut blas, every) = (Blas::new(b)?, vec![true; b.columns()]);
+        let (mut blas, every, parameters) = (Blas::new(b)?, vec![true; b.columns()], self.problem.parameters());
         // A user's operator or preconditioner may need results, which a rehearsal does not give.
         if self.krylov.is_none()
-            && self.problem.parameters().is_some()
+            && parameters.is_some()
             && (self.preconditioner.is_none() || self.settings.polynomial > 0)
         {
             b.device().compile_ahead(|| self.rehearse(x, b, &mut blas))?;
@@ -191,7 +191,7 @@ impl Batch<'_> {
         let scales = largest.iter().copied().map(accuracy::source_scale).collect::<Result<Vec<_>>>()?;
         let mut residuals = self.problem.measure(None, b, &scales, &blas)?;
         let mut goals: Vec<_> =
-            residuals.iter().map(|source| Goal::new(source, self.tolerance, self.problem.parameters())).collect();
+            residuals.iter().map(|source| Goal::new(source, self.tolerance, parameters.as_ref())).collect();
         let mut solutions = vec![vec![0.0; residuals[0].len()]; b.columns()];
         // A zero source has a zero solution, whatever the guess.
         let start = |blas: &Blas, x: &mut SpinorField| match guess {
@@ -215,9 +215,9 @@ impl Batch<'_> {
                 break;
             }
             let wanted: Vec<_> = wanted.into_iter().map(Option::unwrap_or_default).collect();
-            self.problem.correct(x, &wanted, &blas, &mut |system: System, factor| {
+            self.problem.correct(x, &wanted, &blas, &mut |system: System, [factor, least]| {
                 let aim = |(goal, wanted): (&Goal, &Correction)| Aim {
-                    target: factor * wanted.target,
+                    target: (factor * wanted.target).max(least),
                     budget: self.settings.max_iterations - goal.report().iterations,
                     unit: goal.source * wanted.scale,
                 };

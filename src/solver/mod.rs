@@ -13,19 +13,23 @@ mod multi_shift;
 mod polynomial;
 mod problem;
 mod report;
+mod schur;
 mod settings;
+mod shifts;
 
 use crate::{
-    Error, Lattice, LinearOperator, Preconditioner, Propagator, Result, Source, SpinorField, Wilson, WilsonParameters,
+    AnyDirac, DiracParameters, DomainWall, Double2, Error, Lattice, LinearOperator, Preconditioner, Propagator, Result,
+    Sites, Source, SpinorField,
 };
 pub use dirac::Dirac;
 use driver::Driver;
-use kernels::Kind;
-pub use multi_shift::{ShiftFailure, multi_shift};
+use kernels::{Kind, Shape};
+pub use multi_shift::{ShiftFailure, multi_mass, multi_shift};
 pub use polynomial::Polynomial;
 pub use problem::General;
 use problem::Problem;
 pub use report::{Cause, ColumnReport, Escalation, Failure, Report, TraceRow};
+pub(crate) use schur::Schur;
 pub use settings::{Method, Settings, Stage, Tolerance, Updates};
 
 /// Solves `M x = b` for batches of right-hand sides. It keeps its workspace between solves, and nothing that changes a
@@ -36,46 +40,73 @@ pub struct Solver<P = Dirac> {
 }
 
 impl Solver {
-    /// A solver with the default settings for the operator and its device.
-    pub fn new(dirac: &Wilson, tolerance: Tolerance) -> Result<Self> {
-        Self::with_settings(dirac, tolerance, Settings::for_dirac(dirac.links().device(), dirac.parameters()))
+    /// A solver for a [`Wilson`](crate::Wilson), [`Staggered`](crate::Staggered) or [`DomainWall`] operator, with the
+    /// default settings for it and its device.
+    pub fn new(dirac: impl Into<AnyDirac>, tolerance: Tolerance) -> Result<Self> {
+        let dirac = dirac.into();
+        Self::with_settings(&dirac, tolerance, Settings::for_dirac(dirac.links().device(), dirac.parameters()))
     }
 
     /// Packs the links and the clover term for both precisions.
-    pub fn with_settings(dirac: &Wilson, tolerance: Tolerance, settings: Settings) -> Result<Self> {
-        let requirement = "one that suits an operator that is not Hermitian, such as NormalCg";
-        Error::require(settings.method != Method::Cg, "the method", settings.method, requirement)?;
-        Self::assemble(tolerance, settings, || Dirac::new(dirac, &settings))
+    pub fn with_settings(dirac: impl Into<AnyDirac>, tolerance: Tolerance, settings: Settings) -> Result<Self> {
+        let (dirac, requirement) = (dirac.into(), "one that suits an operator that is not Hermitian, such as NormalCg");
+        let suits = settings.method != Method::Cg || matches!(dirac, AnyDirac::Staggered(_));
+        Error::require(suits, "the method", settings.method, requirement)?;
+        Self::assemble(tolerance, settings, || Dirac::new(&dirac, &settings))
     }
 
-    /// The least device memory that solving some columns takes, their sources and solutions included, beside the
-    /// operator. With no more than that, they are solved one by one.
-    pub fn least_bytes(lattice: Lattice, parameters: &WilsonParameters, columns: usize, settings: &Settings) -> usize {
-        let kind = if parameters.epsilon.is_some() { Kind::Doublet } else { Kind::Spinor };
-        let fields = (4 * driver::parity_bytes(lattice, kind)).saturating_mul(columns);
-        fields.saturating_add(driver::column_bytes(lattice, kind, settings, [8 + kind.layers(), 1]))
+    /// The least device memory that a [propagator](Self::propagator) takes, its source included, beside the operator.
+    /// With no more than that, its columns are solved one by one.
+    pub fn least_bytes(lattice: Lattice, parameters: impl Into<DiracParameters>, settings: &Settings) -> usize {
+        let kind = parameters.into().kind();
+        let (fields, held) = if let Kind::Layers(_) = kind { (3, Kind::Spinor) } else { (2, kind) };
+        let kept = 2 * fields * Source::columns(kind) * driver::parity_bytes(lattice, held);
+        kept.saturating_add(driver::column_bytes(lattice, kind, settings, [6 + dirac::precise_parities(kind), 1]))
     }
 
-    /// Solves for the twelve columns of a source together.
+    /// Solves for all the columns of a source.
     pub fn propagator(&mut self, source: &Source) -> Result<(Propagator, Report)> {
-        let dirac = self.problem.wilson();
-        let (device, lattice) = (dirac.links().device(), dirac.links().lattice());
-        source.validate_for(lattice, dirac.parameters())?;
+        let dirac = self.problem.operator.clone();
+        let (device, lattice, parameters) = (dirac.links().device(), dirac.links().lattice(), dirac.parameters());
+        source.validate_for(lattice, &parameters)?;
         if self.driver.workspace.is_none() {
-            device.require_memory(Self::least_bytes(
-                lattice,
-                dirac.parameters(),
-                Source::COLUMNS,
-                &self.driver.settings,
-            ))?;
+            device.require_memory(Self::least_bytes(lattice, &parameters, &self.driver.settings))?;
         }
-        let b = if dirac.kind() == Kind::Doublet {
-            source.doublets(device, lattice)
-        } else {
-            source.field(device, lattice)
+        let kind = if let Kind::Layers(_) = parameters.kind() { Kind::Spinor } else { parameters.kind() };
+        self.propagate(&source.field_of(kind, device, lattice)?)
+    }
+
+    /// Like [`Self::propagator`], for any batch of sources. For domain-wall quarks these are physical ones.
+    ///
+    /// The layers of a domain-wall column share the links as a batch does, so on a large lattice such columns are solved
+    /// one after another and only their physical parts are kept. If one fails, the error holds all its layers.
+    pub fn propagate(&mut self, sources: &SpinorField) -> Result<(Propagator, Report)> {
+        match self.problem.operator.clone() {
+            AnyDirac::DomainWall(walls) => self.between_walls(&walls, sources),
+            _ => self.solve(sources).map(|(x, report)| (x.into(), report)),
+        }
+    }
+
+    fn between_walls(&mut self, walls: &DomainWall, sources: &SpinorField) -> Result<(Propagator, Report)> {
+        /// The sites in all layers that keep a device busy.
+        const ENOUGH: usize = 1 << 22;
+        let wanted =
+            self.driver.settings.batch.unwrap_or(ENOUGH / (sources.part().local.volume() * walls.kind().layers()));
+        let columns = (1..=wanted.min(sources.columns())).rfind(|&n| sources.columns().is_multiple_of(n)).unwrap_or(1);
+        let mut group = SpinorField::with_shape(sources, Sites::All, Shape { columns, ..sources.shape() })?;
+        let (mut field, mut midpoint) = (sources.zeros_like(Double2)?, sources.zeros_like(Double2)?);
+        sources.require_sites(Sites::All)?;
+        let mut solve = |first: usize| {
+            group.as_output().copy_columns(0, sources, first..first + columns)?;
+            let (x, report) = self.solve(&walls.source(&group)?)?;
+            field.as_output().copy_columns(first, &*walls.physical(&x)?, 0..columns)?;
+            midpoint.as_output().copy_columns(first, &*walls.midpoint(&x)?, 0..columns).map(|()| report)
         };
-        let (solution, report) = self.solve(&b?)?;
-        Ok((Propagator(solution), report))
+        let mut report = solve(0)?;
+        (columns..sources.columns())
+            .step_by(columns)
+            .try_for_each(|first| solve(first).map(|later| report.append(later)))?;
+        Ok((Propagator { field, midpoint: Some(midpoint) }, report))
     }
 }
 

@@ -1,20 +1,20 @@
 //! Conjugate gradients for many shifts of one operator at once.
 
-use super::{ColumnReport, Method, Report, Settings, Solver, Tolerance, accuracy::source_scale};
-use crate::{Dagger, Double2, Error, LinearOperator, Result, Shifted, SpinorField, blas::Blas};
-
-/// The iterations without a new lowest residual after which the shared recurrence is given up.
-const PATIENCE: usize = 3000;
-/// Beyond this the iterated residual says nothing of the true one.
-const FLOOR: f64 = 1e-15;
+use super::{
+    ColumnReport, Method, Report, Settings, Solver, Tolerance,
+    dirac::sloppy_limit,
+    shifts::{Guess, recurrence, shared_format},
+};
+use crate::{Active, Double2, Error, LinearOperator, Parity, Result, Shifted, SpinorField, Staggered, blas::Blas};
+use std::time::Duration;
 
 /// Solves `(A + σ) x = b` for each shift σ, where `A + σ` is Hermitian and positive, as [`Normal`](crate::Normal)
 /// operators are.
 ///
-/// One recurrence in f64 serves all shifts. Rounding can leave some short of the tolerance, so each solution's true
-/// residual is then measured, and corrected by CG with `settings`. If any misses it, the result is
-/// [`Error::ShiftsNotConverged`], which holds them all. Each report includes the iterations and the time of the shared
-/// part, but only the correction has a trace.
+/// One recurrence serves all shifts. It runs in f32 with reliable updates, or in f64 if `settings.inner` does. Only the
+/// lowest shift gains from those updates, so each solution's true residual is then measured, and corrected by CG with
+/// `settings`. If any misses the tolerance, the result is [`Error::ShiftsNotConverged`], which holds them all. Each
+/// report includes the iterations and the time of the shared part, but only the correction has a trace.
 pub fn multi_shift(
     mut operator: impl LinearOperator,
     b: &SpinorField,
@@ -30,22 +30,78 @@ pub fn multi_shift(
 
     let clock = b.device().stopwatch();
     let above: Vec<f64> = shifts.iter().map(|shift| shift - lowest).collect();
-    let target = (0.5 * tolerance.value()).max(FLOOR);
-    let guesses = recurrence(&mut Shifted(&mut operator, lowest), b, &above, target, settings.max_iterations)?;
+    let guesses = recurrence(&mut Shifted(&mut operator, lowest), None, b, &above, tolerance, &settings)?;
     b.device().synchronize()?;
-    let time = clock();
+    correct(shifts, guesses, clock(), settings, |shift, guess, settings| {
+        Solver::for_operator(Shifted(&mut operator, shift), tolerance, settings)?.solve_from(b, guess)
+    })
+}
 
-    let finish = |(&shift, Shift { x, columns, .. }): (&f64, Shift)| {
-        let spent = columns.iter().map(|column| column.iterations).max().unwrap_or(0);
-        let settings = Settings { max_iterations: (settings.max_iterations - spent).max(1), ..settings };
-        let mut result = Solver::for_operator(Shifted(&mut operator, shift), tolerance, settings)?.solve_from(b, &x);
+/// Solves `M x = b` for a staggered operator with each of several masses in the place of its own, as [`multi_shift`]
+/// does for shifts: `x = (m − D / 2) (m² − D² / 4)⁻¹ b`. Each solution meets the tolerance as one from a [`Solver`] does.
+///
+/// A source on one parity, such as a point, takes half the work of one on both.
+pub fn multi_mass(
+    dirac: &Staggered,
+    b: &SpinorField,
+    masses: &[f64],
+    tolerance: Tolerance,
+    settings: Settings,
+) -> Result<Vec<(SpinorField, Report)>> {
+    tolerance.validate()?;
+    settings.validate()?;
+    masses.iter().try_for_each(|&mass| dirac.with_mass(mass).map(drop))?;
+    let Some(lightest) = masses.iter().copied().reduce(f64::min) else { return Ok(Vec::new()) };
+    let precise = dirac.with_mass(lightest)?.precise()?;
+    let format = shared_format(&settings);
+    let sloppy = precise.packed(format, None, sloppy_limit(format))?;
+
+    let clock = b.device().stopwatch();
+    let above: Vec<f64> = masses.iter().map(|mass| mass * mass - lightest * lightest).collect();
+    let start = |_| Ok(Guess { x: b.zeros_like(Double2)?, iterations: vec![0; b.columns()] });
+    let mut guesses = masses.iter().map(start).collect::<Result<Vec<_>>>()?;
+    for parity in Parity::BOTH {
+        let half = |parity: Parity| SpinorField::<Double2>::with_shape(b, parity.into(), b.shape());
+        let (mut source, mut hopped) = (half(parity)?, half(parity.other())?);
+        source.copy_from(b)?;
+        let blas = Blas::new(b)?;
+        let solved =
+            recurrence(&mut precise.even_odd(), Some(&mut sloppy.even_odd()), &source, &above, tolerance, &settings)?;
+        for ((guess, part), &mass) in guesses.iter_mut().zip(solved).zip(masses) {
+            precise.launch_hop(hopped.as_output(), (-0.5, &part.x), None, Active::ALL)?;
+            blas.axpby(|_| [mass, 1.0], &part.x, guess.x.as_output())?;
+            blas.axpby(|_| [1.0, 1.0], &hopped, guess.x.as_output())?;
+            guess.iterations.iter_mut().zip(part.iterations).for_each(|(total, more)| *total += more);
+        }
+    }
+    b.device().synchronize()?;
+    correct(masses, guesses, clock(), settings, |mass, guess, settings| {
+        Solver::with_settings(&precise.with_mass(mass)?, tolerance, settings)?.solve_from(b, guess)
+    })
+}
+
+/// Verifies each guess and corrects it, by `solve`.
+fn correct(
+    shifts: &[f64],
+    guesses: Vec<Guess>,
+    time: Duration,
+    settings: Settings,
+    mut solve: impl FnMut(f64, &SpinorField, Settings) -> Result<(SpinorField, Report)>,
+) -> Result<Vec<(SpinorField, Report)>> {
+    let finish = |(&shift, Guess { x, iterations: shared }): (&f64, Guess)| {
+        let spent = shared.iter().copied().max().unwrap_or(0);
+        let mut result = solve(
+            shift,
+            &x,
+            Settings { max_iterations: settings.max_iterations.saturating_sub(spent).max(1), ..settings },
+        );
         let report = match &mut result {
             Ok((_, report)) => report,
             Err(Error::NotConverged(failure)) => &mut failure.report,
             Err(_) => return result,
         };
-        for (ColumnReport { iterations, applications, .. }, shared) in report.columns.iter_mut().zip(columns) {
-            (*iterations, *applications) = (*iterations + shared.iterations, *applications + shared.iterations);
+        for (ColumnReport { iterations, applications, .. }, shared) in report.columns.iter_mut().zip(shared) {
+            (*iterations, *applications) = (*iterations + shared, *applications + shared);
         }
         (report.iterations, report.applications) = (report.iterations + spent, report.applications + spent);
         report.time += time;
@@ -60,101 +116,11 @@ pub fn multi_shift(
 
 /// A multi-shift solve in which some shift failed.
 #[derive(Debug, thiserror::Error)]
-#[error("for the shift {shift}, {message}")]
+#[error("for the shift or mass {shift}, {message}")]
 pub struct ShiftFailure {
     /// The first that failed.
     pub shift: f64,
     message: String,
     /// Each shift's solution, or its error.
     pub results: Vec<Result<(SpinorField, Report)>>,
-}
-
-struct Shift {
-    x: SpinorField,
-    p: SpinorField,
-    columns: Vec<Progress>,
-}
-
-/// One shift's residual is ζ times the unshifted one.
-#[derive(Clone, Copy)]
-struct Progress {
-    zeta: f64,
-    /// ζ over its value one iteration before.
-    ratio: f64,
-    iterations: usize,
-}
-
-/// The scalars of one column's unshifted recurrence.
-struct Column {
-    norm_sqr: f64,
-    target_sqr: f64,
-    alpha: f64,
-    beta: f64,
-    /// The lowest `norm_sqr`, and when it was.
-    lowest: (f64, usize),
-    running: bool,
-}
-
-/// The solutions for shifts that are not negative, as far as the iterated residuals can tell.
-fn recurrence(
-    operator: &mut dyn LinearOperator,
-    b: &SpinorField,
-    shifts: &[f64],
-    target: f64,
-    limit: usize,
-) -> Result<Vec<Shift>> {
-    let mut blas = Blas::new(b)?;
-    b.device().require_memory((2 * shifts.len() + 3).saturating_mul(b.bytes()))?;
-    let scales = blas.largest(b)?.into_iter().map(source_scale).collect::<Result<Vec<_>>>()?;
-    let (mut r, mut q) = (b.zeros_like(Double2)?, b.zeros_like(Double2)?);
-    blas.scale(|column| scales[column], b, r.as_output())?;
-    let mut p = r.convert(Double2)?;
-    let start = vec![Progress { zeta: 1.0, ratio: 1.0, iterations: 0 }; b.columns()];
-    let shift = |_| Ok(Shift { x: b.zeros_like(Double2)?, p: r.convert(Double2)?, columns: start.clone() });
-    let mut systems = shifts.iter().map(shift).collect::<Result<Vec<_>>>()?;
-    let column = |norm_sqr: f64| {
-        let target_sqr = target * target * norm_sqr;
-        Column { norm_sqr, target_sqr, alpha: 1.0, beta: 0.0, lowest: (norm_sqr, 0), running: norm_sqr > 0.0 }
-    };
-    let mut columns: Vec<Column> = blas.norm_sqr(&r)?.into_iter().map(column).collect();
-
-    for iteration in 1..=limit {
-        if !blas.select(columns.iter().map(|column| column.running))? {
-            break;
-        }
-        operator.apply_to(q.as_any_mut(), p.as_any(), Dagger::No, blas.active())?;
-        let alphas: Vec<f64> =
-            columns.iter().zip(blas.dot(&p, &q)?).map(|(column, dot)| column.norm_sqr / dot.re).collect();
-        columns.iter_mut().zip(&alphas).for_each(|(column, &alpha)| column.running &= alpha > 0.0 && alpha.is_finite());
-        blas.select(columns.iter().map(|column| column.running))?;
-        blas.axpby(|c| [-alphas[c], 1.0], &q, r.as_output())?;
-        let norms = blas.norm_sqr(&r)?;
-        let betas: Vec<f64> = columns.iter().zip(&norms).map(|(column, norm_sqr)| norm_sqr / column.norm_sqr).collect();
-        blas.axpby(|c| [1.0, betas[c]], &r, p.as_output())?;
-
-        for (Shift { x, p, columns: progress }, shift) in systems.iter_mut().zip(shifts) {
-            let short = |(column, own): (&Column, &Progress)| {
-                column.running && own.zeta.powi(2) * column.norm_sqr > column.target_sqr
-            };
-            let running: Vec<bool> = columns.iter().zip(progress.iter()).map(short).collect();
-            for (c, own) in progress.iter_mut().enumerate().filter(|&(c, _)| running[c]) {
-                let memory = columns[c].beta / columns[c].alpha * (1.0 - own.ratio);
-                own.ratio = 1.0 / (1.0 + alphas[c] * (shift + memory));
-                (own.zeta, own.iterations) = (own.zeta * own.ratio, iteration);
-            }
-            if blas.select(running)? {
-                blas.axpby(|c| [alphas[c] * progress[c].ratio / scales[c], 1.0], p, x.as_output())?;
-                blas.axpby(|c| [progress[c].zeta, betas[c] * progress[c].ratio.powi(2)], &r, p.as_output())?;
-            }
-        }
-        for (c, column) in columns.iter_mut().enumerate().filter(|(_, column)| column.running) {
-            (column.norm_sqr, column.alpha, column.beta) = (norms[c], alphas[c], betas[c]);
-            if norms[c] < column.lowest.0 {
-                column.lowest = (norms[c], iteration);
-            }
-            column.running =
-                norms[c] > column.target_sqr && iteration - column.lowest.1 < PATIENCE.max(column.lowest.1);
-        }
-    }
-    Ok(systems)
 }

@@ -1,10 +1,10 @@
 //! How a system's residual is measured, and how a correction for it is found.
 
 use super::{accuracy::Correction, krylov::System};
-use crate::{Dagger, Double2, Field, LinearOperator, Result, SpinorField, WilsonParameters, blas::Blas};
+use crate::{Dagger, DiracParameters, Double2, Field, LinearOperator, Result, SpinorField, blas::Blas};
 
-/// Runs the Krylov method on a system, whose residual is about this factor times that of the correction.
-pub type Inner<'a> = &'a mut dyn FnMut(System, f64) -> Result<()>;
+/// Runs the Krylov method on a system, given its residual over that of the correction, and the least to ask for.
+pub type Inner<'a> = &'a mut dyn FnMut(System, [f64; 2]) -> Result<()>;
 
 /// What a [`Solver`](super::Solver) solves. It keeps the residual from [`Self::measure`] to [`Self::correct`].
 pub trait Problem {
@@ -12,7 +12,7 @@ pub trait Problem {
     fn check(&self, b: &Field) -> Result<()>;
 
     /// The parameters, if this is a Dirac operator.
-    fn parameters(&self) -> Option<&WilsonParameters>;
+    fn parameters(&self) -> Option<DiracParameters>;
 
     /// The f64 fields that it needs, and the size of the Krylov vectors, in parities.
     fn parities(&self, b: &Field) -> [usize; 2];
@@ -57,7 +57,7 @@ impl<A: LinearOperator> Problem for General<A> {
         Ok(())
     }
 
-    fn parameters(&self) -> Option<&WilsonParameters> {
+    fn parameters(&self) -> Option<DiracParameters> {
         None
     }
 
@@ -91,7 +91,7 @@ impl<A: LinearOperator> Problem for General<A> {
         let Some([residual, correction]) = &mut self.fields else { return Ok(()) };
         blas.weigh_slices(|column, t| wanted[column].weight(t), residual.as_output())?;
         let sloppy = self.sloppy.as_mut().map(|sloppy| &mut **sloppy as &mut dyn LinearOperator);
-        inner(System { precise: &mut self.operator, sloppy, b: residual, x: correction }, 1.0)?;
+        inner(System { precise: &mut self.operator, sloppy, b: residual, x: correction }, [1.0, 0.0])?;
         blas.axpby(|column| [wanted[column].scale.recip(), 1.0], correction, x.as_output())
     }
 

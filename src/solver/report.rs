@@ -26,6 +26,27 @@ pub struct Report {
     pub trace: Vec<TraceRow>,
 }
 
+impl Report {
+    /// Adds the report of a later solve, for the columns after these.
+    pub(super) fn append(&mut self, later: Self) {
+        let (first_column, time, bytes) =
+            (self.columns.len(), self.time, self.trace.last().map_or(0.0, |row| row.bytes));
+        let shifted = |row: TraceRow| TraceRow {
+            first_column: first_column + row.first_column,
+            time: time + row.time,
+            bytes: bytes + row.bytes,
+            ..row
+        };
+        self.trace.extend(later.trace.into_iter().map(shifted));
+        self.columns.extend(later.columns);
+        self.escalations.extend(later.escalations);
+        self.iterations = self.iterations.max(later.iterations);
+        self.applications = self.applications.max(later.applications);
+        self.true_residual = worst([self.true_residual, later.true_residual].into_iter());
+        self.time += later.time;
+    }
+}
+
 /// How one column went.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]

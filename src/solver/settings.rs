@@ -1,9 +1,10 @@
 //! What a solver is asked for, and how it goes about it.
 
 use crate::{
-    AnyFormat, Compression, Device, Double2, Error, Float4, FormatChoice, Half8, Result, Short4, WilsonParameters,
+    AnyFormat, Compression, Device, DiracParameters, Double2, Error, Float4, FormatChoice, Half8, Result, Short4,
 };
 use field_formats::lane::Precision;
+use kernels::Kind;
 use std::fmt;
 
 /// When a solution is good enough.
@@ -154,12 +155,20 @@ impl Settings {
     }
 
     /// The same, with the method and the preconditioner that suit a Dirac operator.
-    pub fn for_dirac(device: &Device, parameters: &WilsonParameters) -> Self {
-        let method = if parameters.is_twisted() { Method::NormalCg } else { Method::Bicgstab };
-        Self::for_dirac_with(device, method)
+    pub fn for_dirac(device: &Device, parameters: impl Into<DiracParameters>) -> Self {
+        match parameters.into() {
+            DiracParameters::Wilson(wilson) if wilson.is_twisted() => Self::for_dirac_with(device, Method::NormalCg),
+            DiracParameters::Wilson(_) => Self::for_dirac_with(device, Method::Bicgstab),
+            other => {
+                // These systems are too ill-conditioned for fp16's digits, and a polynomial does not help them.
+                let method = if other.kind() == Kind::Colours { Method::Cg } else { Method::NormalCg };
+                let inner = if device.is_gpu() { Short4.any() } else { Float4.any() };
+                Self { method, inner, ..Self::for_device(device) }
+            }
+        }
     }
 
-    /// The same, for a method of the caller's choice.
+    /// The same, for a Wilson-type operator and a method of the caller's choice.
     pub fn for_dirac_with(device: &Device, method: Method) -> Self {
         // A polynomial trades passes over vectors for applications of the operator, which a CPU is too slow at.
         let polynomial = match method {

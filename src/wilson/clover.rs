@@ -2,13 +2,10 @@
 
 use super::Wilson;
 use crate::{
-    AnyFormat, Dagger, Double2, Error, Field, FormatChoice, Result, Sites,
+    AnyFormat, Dagger, Double2, Error, Field, FormatChoice, Result,
     device::{Launch, Scalars},
 };
-use kernels::{
-    Kind, Shape,
-    clover::{AddPlane, CopyMatrices, INVERSE, Invert, TERM},
-};
+use kernels::clover::{AddPlane, CopyMatrices, INVERSE, Invert, TERM};
 use std::sync::Arc;
 
 /// With a larger inverse pivot, the inverse has lost half its digits.
@@ -21,15 +18,11 @@ pub struct Clover {
     pub inverse: Arc<Field>,
 }
 
-fn zeros(beside: &Field, kind: Kind, format: AnyFormat) -> Result<Field> {
-    Field::zeros(beside.device(), beside.lattice(), Sites::All, Shape { kind, format, columns: 1 })
-}
-
 impl Clover {
     /// In f64.
     pub fn new(wilson: &Wilson) -> Result<Self> {
         let (links, parameters) = (wilson.links(), wilson.parameters());
-        let (mut term, mut inverse) = (zeros(links, TERM, Double2.any())?, zeros(links, INVERSE, Double2.any())?);
+        let (mut term, mut inverse) = (links.zeros_of(TERM, Double2.any())?, links.zeros_of(INVERSE, Double2.any())?);
         let pivots = [Scalars::zeros(links.device(), 1, 2)?, Scalars::zeros(links.device(), 1, 2)?];
         let mut build = || {
             for (electric, coefficient) in [false, true].into_iter().zip(parameters.clover_coefficients()) {
@@ -65,7 +58,7 @@ impl Clover {
                 return Ok(field.clone());
             }
             let kind = field.shape().kind;
-            let mut copy = zeros(field, kind, format)?;
+            let mut copy = field.zeros_of(kind, format)?;
             Launch::new(CopyMatrices(kind.components()).kernel())
                 .run(&[field], &mut [&mut copy])
                 .map(|()| Arc::new(copy))

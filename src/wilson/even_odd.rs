@@ -2,10 +2,14 @@
 
 use super::{Terms, Wilson};
 use crate::{
-    Active, Affine, AnyFormat, Dagger, Error, Field, FormatChoice, LinearOperator, Parity, Result, Scratch, Sites,
-    SpinorField, device::Chain,
+    Active, Affine, AnyFormat, Dagger, Error, Field, Float4, FormatChoice, LinearOperator, Parity, Result, Scratch,
+    Sites, SpinorField, device::Chain,
 };
-use kernels::site_term::Placement::{InverseOnResult, Nowhere};
+use field_formats::lane::Precision;
+use kernels::{
+    Shape, cuda,
+    site_term::Placement::{InverseOnResult, Nowhere},
+};
 
 /// The symmetric even-odd form of a [`Wilson`] operator `M = A − D / 2`, which acts on the fields of either parity:
 ///
@@ -40,18 +44,19 @@ impl EvenOdd {
         active: Active,
     ) -> Result<()> {
         let (wilson, scratch) = (&self.wilson, &mut self.scratch);
-        if wilson.parameters.epsilon.is_none() {
+        if wilson.kind().layers() == 1 {
             return wilson.launch_hop(out, Terms { placement: InverseOnResult, ..terms }, dagger, active);
         }
-        // Each flavour of the result needs the hops of both.
-        let mut hopped = scratch.take(terms.psi, out.sites())?;
-        wilson.launch_hop(
-            hopped.as_output(),
-            Terms { backward: terms.backward, ..Terms::of(terms.psi) },
-            dagger,
-            active,
-        )?;
-        wilson.launch_local(out, Terms { psi: &hopped, placement: InverseOnResult, ..terms }, dagger, active)?;
+        // Each layer of the result needs the hops of all.
+        // Every layer reads every other, so they are not encoded in between as long as a GPU can hold them in f32.
+        let (format, singles) = (terms.psi.format(), Shape { format: Float4.any(), ..terms.psi.shape() });
+        let is_wide = wilson.walls.is_some() && format.precision() == Precision::F32 && cuda::Chain::can_fuse(singles);
+        let mut hopped = scratch.take_as(if is_wide { singles.format } else { format }, terms.psi, out.sites())?;
+        // SAFETY: the second launch reads the first one's output at its own site, and nothing else reads it.
+        let fusion = wilson.walls.as_ref().and_then(|_| unsafe { Chain::fusion(&hopped) });
+        let (chain, backward) = (fusion.as_ref(), terms.backward);
+        wilson.launch_hop(hopped.as_output(), Terms { backward, chain, ..Terms::of(terms.psi) }, dagger, active)?;
+        wilson.launch_local(out, Terms { psi: &hopped, placement: InverseOnResult, chain, ..terms }, dagger, active)?;
         scratch.give(hopped);
         Ok(())
     }
@@ -70,6 +75,7 @@ impl EvenOdd {
             return Err(Error::SitesMismatch { held: Sites::All, needed: Parity::Even.into() });
         };
         psi.require_beside(&self.wilson.links)?;
+        psi.require_kind(self.wilson.kind())?;
         out.require_sites(psi.sites())?;
         let mut middle = self.scratch.take(psi, parity.other().into())?;
         let inverse_first = dagger == Dagger::Yes && self.wilson.has_site_term();

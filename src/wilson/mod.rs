@@ -5,9 +5,10 @@ mod even_odd;
 mod parameters;
 
 use crate::{
-    Active, AnyFormat, Compression, Dagger, Double2, Error, Field, FormatChoice, GaugeField, LinearOperator, Result,
-    Scratch, SpinorField,
+    Active, AnyFormat, Compression, Dagger, Double2, Field, FormatChoice, GaugeField, LinearOperator, Result, Scratch,
+    SpinorField,
     device::{Chain, Launch},
+    domain_wall::Mixing,
 };
 use clover::Clover;
 pub use even_odd::EvenOdd;
@@ -15,7 +16,7 @@ use field_formats::geometry::TIME;
 use kernels::{
     Kernel, Kind,
     site_term::{Combination, Placement, SiteTerm, constants},
-    wilson::{WilsonHop, Wrap},
+    wilson::WilsonHop,
 };
 pub use parameters::{Boundary, Mass, WilsonParameters};
 
@@ -38,6 +39,8 @@ pub struct Wilson {
     links: GaugeField<AnyFormat, Compression>,
     parameters: WilsonParameters,
     clover: Option<Clover>,
+    /// Within a domain-wall operator, what takes the place of `A⁻¹`.
+    walls: Option<Mixing>,
 }
 
 /// The choices for a [`Wilson`] operator.
@@ -137,7 +140,10 @@ impl Wilson {
         parameters: WilsonParameters,
     ) -> WilsonBuilder {
         let links = gauge.to_any();
-        WilsonBuilder { clover_format: links.spinor_format(), wilson: Self { links, parameters, clover: None } }
+        WilsonBuilder {
+            clover_format: links.spinor_format(),
+            wilson: Self { links, parameters, clover: None, walls: None },
+        }
     }
 
     /// The links.
@@ -152,7 +158,11 @@ impl Wilson {
 
     /// What a column that this acts on holds.
     pub fn kind(&self) -> Kind {
-        if self.parameters.epsilon.is_some() { Kind::Doublet } else { Kind::Spinor }
+        match &self.walls {
+            Some(walls) => Kind::Layers(walls.layers),
+            None if self.parameters.epsilon.is_some() => Kind::Doublet,
+            None => Kind::Spinor,
+        }
     }
 
     /// `out = M ψ` or `M† ψ`, on the sites of `out`. `psi` must cover all sites.
@@ -191,6 +201,10 @@ impl Wilson {
         Self { links, ..self }
     }
 
+    pub(crate) fn with_walls(self, walls: Option<Mixing>) -> Self {
+        Self { walls, ..self }
+    }
+
     /// The same operator with its clover term in f64.
     pub(crate) fn with_precise_clover(&self) -> Result<Self> {
         let rounded = self.clover.as_ref().is_some_and(|clover| clover.inverse.format() != Double2.any());
@@ -221,24 +235,18 @@ impl Wilson {
 
     /// Whether A is more than its diagonal.
     pub(crate) fn has_site_term(&self) -> bool {
-        self.site_term() != SiteTerm::default()
+        self.site_term() != SiteTerm::default() || self.walls.is_some()
     }
 
     fn constants(&self, weights: [f64; 3], dagger: Dagger) -> [f64; constants::COUNT] {
         let WilsonParameters { boundaries, spatial_hop, mu, epsilon, .. } = self.parameters;
-        let (mut all, unit) = ([0.0; _], self.parameters.diagonal().recip());
+        let (mut all, unit) = (Boundary::constants(boundaries), self.parameters.diagonal().recip());
         let mut set = |first: usize, values: &[f64]| all[first..][..values.len()].copy_from_slice(values);
         set(constants::WEIGHTS, &weights);
         set(constants::TWIST, &[if dagger == Dagger::Yes { -mu } else { mu } * unit, epsilon.unwrap_or(0.0) * unit]);
         set(constants::SPATIAL_HOP, &[spatial_hop]);
-        for (axis, boundary) in boundaries.into_iter().enumerate() {
-            match boundary {
-                Boundary::Twisted(angle) => set(constants::PHASES + 2 * axis, &[angle.cos(), angle.sin()]),
-                Boundary::Open([first, last]) => {
-                    set(constants::EDGES, &[unit, 1.0 + (first - 1.0) * unit, 1.0 + (last - 1.0) * unit]);
-                }
-                Boundary::Periodic | Boundary::Antiperiodic => {}
-            }
+        if let Boundary::Open([first, last]) = boundaries[TIME] {
+            set(constants::EDGES, &[unit, 1.0 + (first - 1.0) * unit, 1.0 + (last - 1.0) * unit]);
         }
         all
     }
@@ -251,12 +259,7 @@ impl Wilson {
 
     /// Computes the terms with `D ψ` in the place of ψ.
     pub(crate) fn launch_hop(&self, out: &mut Field, terms: Terms, dagger: Dagger, active: Active) -> Result<()> {
-        let wraps = self.parameters.boundaries.map(|boundary| match boundary {
-            Boundary::Periodic => Wrap::Plain,
-            Boundary::Antiperiodic => Wrap::Sign,
-            Boundary::Twisted(_) => Wrap::Twist,
-            Boundary::Open(_) => Wrap::Open,
-        });
+        let wraps = self.parameters.boundaries.map(Boundary::wrap);
         let (anisotropic, combination) = (self.parameters.spatial_hop != 1.0, self.combination(&terms));
         let hop = WilsonHop { compression: self.links.compression(), wraps, dagger, anisotropic, combination };
         self.launch(hop.kernel(), Some(&self.links), out, terms, dagger, active)
@@ -264,7 +267,10 @@ impl Wilson {
 
     /// Computes the terms with ψ as it is.
     pub(crate) fn launch_local(&self, out: &mut Field, terms: Terms, dagger: Dagger, active: Active) -> Result<()> {
-        self.launch(self.combination(&terms).kernel(), None, out, terms, dagger, active)
+        match &self.walls {
+            Some(walls) => walls.launch(out, terms, dagger, active),
+            None => self.launch(self.combination(&terms).kernel(), None, out, terms, dagger, active),
+        }
     }
 
     fn launch(
@@ -276,9 +282,7 @@ impl Wilson {
         dagger: Dagger,
         active: Active,
     ) -> Result<()> {
-        if terms.psi.shape().kind != self.kind() {
-            return Err(Error::FlavourMismatch);
-        }
+        terms.psi.require_kind(self.kind())?;
         let mut weights = [terms.weight, 0.0, 0.0];
         let mut inputs: Vec<&Field> = links.into_iter().collect();
         for (index, &(weight, field)) in [(terms.weight, terms.psi)].iter().chain(terms.operands).enumerate() {

@@ -1,7 +1,8 @@
 //! What defines a Wilson-type operator, beside its links.
 
-use crate::{Error, Lattice, Result};
+use crate::{Complex64, Error, Lattice, Result};
 use field_formats::geometry::TIME;
+use kernels::{boundary::Wrap, site_term::constants};
 
 /// The bare quark mass, in either of its usual forms: `κ = 1 / (2m + 8)`, with or without anisotropy.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,6 +65,42 @@ pub enum Boundary {
 impl Boundary {
     /// Periodic in space and antiperiodic in time.
     pub const DEFAULT: [Self; 4] = [Self::Periodic, Self::Periodic, Self::Periodic, Self::Antiperiodic];
+
+    /// `ψ(x + L) / ψ(x)`, or 1 if it is open.
+    pub fn phase(self) -> Complex64 {
+        match self {
+            Self::Periodic | Self::Open(_) => Complex64::ONE,
+            Self::Antiperiodic => -Complex64::ONE,
+            Self::Twisted(angle) => Complex64::cis(angle),
+        }
+    }
+
+    pub(crate) fn wrap(self) -> Wrap {
+        match self {
+            Self::Periodic => Wrap::Plain,
+            Self::Antiperiodic => Wrap::Sign,
+            Self::Twisted(_) => Wrap::Twist,
+            Self::Open(_) => Wrap::Open,
+        }
+    }
+
+    /// A hop's constants, with the phases set and the others zero.
+    pub(crate) fn constants(boundaries: [Self; 4]) -> [f64; constants::COUNT] {
+        let mut all = [0.0; _];
+        all[constants::PHASES..][..8].copy_from_slice(bytemuck::cast_slice(&boundaries.map(Self::phase)));
+        all
+    }
+
+    /// Fails on a boundary that is open, or whose angle is not finite.
+    pub(crate) fn require_closed(boundaries: [Self; 4]) -> Result<()> {
+        let closed = |boundary: &Self| boundary.wrap() != Wrap::Open && boundary.phase().is_finite();
+        Error::require(
+            boundaries.iter().all(closed),
+            "the list of boundaries",
+            boundaries,
+            "periodic, antiperiodic or twisted for this action",
+        )
+    }
 }
 
 /// The parameters of [`Wilson`](super::Wilson), which gives the formula.

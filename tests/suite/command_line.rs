@@ -18,13 +18,22 @@ pub fn command(arguments: &str) -> Command {
 
 /// The options of `solve` for an entry among the published correlators.
 pub fn published_options(entry: &Value) -> String {
-    let [kappa, csw, mu, t] = [&entry["kappa"], &entry["csw"], &entry["mu"], &entry["source"][3]];
-    let action =
-        [["wilson", "twisted-mass"], ["clover", "twisted-clover"]][usize::from(csw != 0.0)][usize::from(mu != 0.0)];
-    let boundary = entry["time_boundary"].as_str().unwrap();
-    format!(
-        "--action {action} --kappa {kappa} --csw {csw} --mu {mu} --time-boundary {boundary} --source point:0,0,0,{t}"
-    )
+    let [csw, mu] = ["csw", "mu"].map(|key| usize::from(entry[key] != 0.0));
+    let action = match entry["action"].as_str().unwrap() {
+        "domain_wall" => "moebius",
+        _ if entry["kappa"].is_number() => [["wilson", "twisted-mass"], ["clover", "twisted-clover"]][csw][mu],
+        staggered => staggered,
+    };
+    let numbers =
+        ["kappa", "mass", "csw", "mu", "m5", "ls", "b5", "c5"].into_iter().filter(|key| entry[key].is_number());
+    let (boundary, t) = (entry["time_boundary"].as_str().unwrap(), &entry["source"][3]);
+    let numbers: String = numbers.map(|key| format!(" --{key} {}", entry[key])).collect();
+    format!("--action {action}{numbers} --time-boundary {boundary} --source point:0,0,0,{t}")
+}
+
+pub fn assert_published(result: &Value, entry: &Value) {
+    let [pion, midpoint] = ["pion", "midpoint"].map(|key| from_value::<Option<Vec<f64>>>(result[key].clone()).unwrap());
+    assert_matches(&pion.unwrap(), midpoint.as_deref(), entry);
 }
 
 fn run(arguments: &str, file: Option<&std::path::Path>) -> Run {
@@ -136,7 +145,7 @@ fn published_files_give_published_correlators() {
     for entry in entries("pion") {
         let file = data("gauge").join(entry["file"].as_str().unwrap());
         let result = run(&format!("solve --json {}", published_options(&entry)), Some(&file)).json();
-        assert_matches(&from_value::<Vec<f64>>(result["pion"].clone()).unwrap(), &entry);
+        assert_published(&result, &entry);
     }
 }
 
@@ -202,4 +211,27 @@ fn a_sweep_solves_each_combination() {
 #[cfg(not(feature = "mpi"))]
 fn a_build_without_mpi_refuses_to_be_one_of_several_ranks() {
     Run::of(command("solve").env("OMPI_COMM_WORLD_SIZE", "4")).assert_fails(2, "--features mpi");
+}
+
+#[test]
+fn each_action_takes_its_own_options() {
+    for (arguments, words) in [
+        ("--action hisq --kappa 0.1", "takes no --kappa"),
+        ("--action hisq --u0 0.9", "choose asqtad"),
+        ("--action staggered --mass 0", "the mass is 0"),
+        ("--action staggered --time-boundary open", "periodic, antiperiodic or twisted"),
+        ("--action moebius", "needs --ls"),
+        ("--action moebius --ls 4 --b5 1,2", "one number or that many"),
+        ("--action moebius --ls 5", "even"),
+        ("--ls 8", "choose moebius"),
+    ] {
+        run(&format!("solve {arguments}"), None).assert_fails(2, words);
+    }
+    let walls = run("solve --json --dims 4x4x4x4 --action moebius --b5 1.5,1.2 --c5 0.5 --mass 0.3", None).json();
+    assert_eq!((&walls["ls"], walls["residual_mass"].as_array().unwrap().len()), (&json!(2), 4));
+    for (options, links) in [("hisq --links 9", 9), ("staggered --even-odd", 12), ("moebius --ls 4 --even-odd", 12)] {
+        let timed =
+            run(&format!("bench dslash --json --dims 4x4x4x6 --format float4 --rhs 2 --action {options}"), None).json();
+        assert_eq!((&timed["rows"][0]["passed"], &timed["rows"][0]["links"]), (&json!(true), &json!(links)));
+    }
 }

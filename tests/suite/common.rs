@@ -62,3 +62,8 @@ pub fn assert_all_pass(device: &Device, lattice: Lattice, cases: &[check::Case])
         assert!(finding.passed(), "on {lattice}: {finding:?}");
     }
 }
+
+/// Checks each case on a thread of its own, so that a GPU's kernels compile at the same time.
+pub fn side_by_side<T: Sync>(cases: &[T], check: impl Fn(&T) + Sync) {
+    std::thread::scope(|scope| cases.iter().for_each(|case| drop(scope.spawn(|| check(case)))));
+}

@@ -8,11 +8,12 @@ use quarkstream::{
     field_formats::{basis, complex::Complex, lane::Lanes},
     kernels::{
         Shape,
+        boundary::Wrap,
         cuda::{Arguments, Card, Pack, PackArguments, Schedule, Shipment},
         halo::Halo,
         packing::{Packing, Record},
         site_term::{Combination, constants},
-        wilson::{WilsonHop, Wrap},
+        wilson::WilsonHop,
     },
     ranks::Ranks,
     *,

@@ -57,7 +57,7 @@ fn fp16_batches_of_any_size_agree_with_the_reference(device: &Device) {
     let case = bench::DslashCase::new(lattice([6, 4, 10, 8]), Half8.any());
     let mixed = bench::DslashCase { link_format: Short4.any(), compression: Compression::Rows8, columns: 3, ..case };
     for case in [2, 7, 47].map(|columns| bench::DslashCase { columns, ..case }).into_iter().chain([mixed]) {
-        let mut hop = bench::DslashFields::new(device, case.lattice, case.columns).unwrap().pack(case).unwrap();
+        let mut hop = bench::DslashFields::new(device, case).unwrap().pack(case).unwrap();
         hop.run().unwrap();
         assert!(hop.error().unwrap() <= case.error_limit(), "{case}");
     }

@@ -1,10 +1,10 @@
 //! The command under `mpirun`.
 
 use crate::{
-    command_line::{Run, command, published_options},
-    published::{assert_matches, data, entries},
+    command_line::{Run, assert_published, command, published_options},
+    published::{data, entries},
 };
-use serde_json::{from_value, json};
+use serde_json::json;
 use std::{fs, process::Command};
 
 const GRIDS: [&str; 7] = ["2x1x1x1", "1x2x1x1", "1x1x2x1", "1x1x1x2", "2x2x1x1", "1x1x2x2", "1x1x1x4"];
@@ -28,11 +28,13 @@ fn on_grid(grid: &str, arguments: &str) -> Run {
     mpirun(&[(ranks, &format!("{arguments} --grid {grid} --json"))])
 }
 
+/// The Wilson-type entries take every grid, and the slower ones take them in turn.
 fn correlators(device: &str, grids: &[&str]) {
-    for (entry, grid) in entries("pion").iter().flat_map(|entry| grids.iter().map(move |grid| (entry, grid))) {
+    for (index, entry) in entries("pion").iter().enumerate() {
         let file = data("gauge").join(entry["file"].as_str().unwrap());
-        let result = on_grid(grid, &format!("solve {} {} --device {device}", file.display(), published_options(entry)));
-        assert_matches(&from_value::<Vec<f64>>(result.json()["pion"].clone()).unwrap(), entry);
+        let solve = format!("solve {} {} --device {device}", file.display(), published_options(entry));
+        let grids = if entry["kappa"].is_number() { grids } else { &grids[index % grids.len().min(4)..][..1] };
+        grids.iter().for_each(|grid| assert_published(&on_grid(grid, &solve).json(), entry));
     }
 }
 

@@ -14,36 +14,61 @@ pub fn data(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("QUARKSTREAM_DATA").expect("QUARKSTREAM_DATA names the data folder")).join(name)
 }
 
-/// The entries of a list that have a Wilson-type action.
 pub fn entries(list: &str) -> Vec<Value> {
     let expected: Value = serde_json::from_slice(&std::fs::read(data("expected.json")).unwrap()).unwrap();
-    let ours = |entry: &&Value| ["wilson", "clover", "twisted_mass"].contains(&entry["action"].as_str().unwrap());
-    expected[list].as_array().unwrap().iter().filter(ours).cloned().collect()
+    expected[list].as_array().unwrap().clone()
 }
 
-pub fn assert_matches(correlator: &[f64], entry: &Value) {
-    let wanted: Vec<f64> = from_value(entry["correlator"].clone()).unwrap();
-    assert_eq!(correlator.len(), wanted.len());
-    for (got, wanted) in correlator.iter().zip(wanted) {
-        assert!((got / wanted - 1.0).abs() <= entry["rel_tol"].as_f64().unwrap(), "{got} is not {wanted}: {entry}");
+/// Compares the pion's correlator, and the midpoint's if the entry has one.
+pub fn assert_matches(pion: &[f64], midpoint: Option<&[f64]>, entry: &Value) {
+    for (key, got) in
+        [("correlator", Some(pion)), ("midpoint", midpoint)].into_iter().filter(|(key, _)| entry[key].is_array())
+    {
+        let wanted: Vec<f64> = from_value(entry[key].clone()).unwrap();
+        assert_eq!(got.unwrap().len(), wanted.len());
+        for (got, wanted) in got.unwrap().iter().zip(wanted) {
+            assert!((got / wanted - 1.0).abs() <= entry["rel_tol"].as_f64().unwrap(), "{got} is not {wanted}: {entry}");
+        }
     }
 }
 
-fn operator(device: &Device, entry: &Value) -> Wilson {
-    let gauge = GaugeField::load(device, data("gauge").join(entry["file"].as_str().unwrap())).unwrap();
-    let number = |key: &str| entry[key].as_f64();
-    let mut parameters = WilsonParameters::new(Mass::Kappa(number("kappa").unwrap()));
-    (parameters.csw, parameters.mu) = (number("csw").unwrap(), number("mu").unwrap());
-    (parameters.spatial_csw, parameters.spatial_hop) = (number("csw_spatial"), number("spatial_hop").unwrap_or(1.0));
-    parameters.boundaries[3] =
-        if entry["time_boundary"] == "periodic" { Boundary::Periodic } else { Boundary::Antiperiodic };
-    Wilson::with_parameters(&gauge, parameters).build().unwrap()
+fn parameters(entry: &Value) -> DiracParameters {
+    let (number, mut boundaries) = (|key: &str| entry[key].as_f64(), Boundary::DEFAULT);
+    if entry["time_boundary"] == "periodic" {
+        boundaries[3] = Boundary::Periodic;
+    }
+    let staggered = |improvement| {
+        let mut parameters = StaggeredParameters::new(number("mass").unwrap(), improvement);
+        parameters.boundaries = boundaries;
+        DiracParameters::Staggered(parameters)
+    };
+    match entry["action"].as_str().unwrap() {
+        "staggered" => staggered(Improvement::Naive),
+        "asqtad" => staggered(Improvement::Asqtad { u0: number("u0").unwrap_or(1.0) }),
+        "hisq" => staggered(Improvement::Hisq { naik_epsilon: 0.0 }),
+        "domain_wall" => {
+            let pair = |s: usize| ["b5", "c5"].map(|key| number(key).or(entry[key][s].as_f64()).unwrap());
+            let coefficients = (0..number("ls").unwrap() as usize).map(pair).collect();
+            let mut parameters =
+                DomainWallParameters::new(number("mass").unwrap(), number("m5").unwrap(), coefficients);
+            (parameters.boundaries, parameters.spatial_hop) = (boundaries, number("spatial_hop").unwrap_or(1.0));
+            DiracParameters::DomainWall(parameters)
+        }
+        _ => {
+            let mut parameters = WilsonParameters::new(Mass::Kappa(number("kappa").unwrap()));
+            (parameters.csw, parameters.mu) = (number("csw").unwrap(), number("mu").unwrap());
+            (parameters.spatial_csw, parameters.spatial_hop) =
+                (number("csw_spatial"), number("spatial_hop").unwrap_or(1.0));
+            parameters.boundaries = boundaries;
+            DiracParameters::Wilson(parameters)
+        }
+    }
 }
 
 /// A point source at the origin after steps of `1 + width² / (4 steps) Δ`.
-fn smeared_source(dirac: &Wilson, width: f64, steps: u64) -> SpinorField {
-    let (lattice, links) = (dirac.links().lattice(), dirac.links().download().unwrap());
-    let mut source = Source::point([0; 4]).field(dirac.links().device(), lattice).unwrap();
+fn smeared_source(gauge: &GaugeField, kind: Kind, width: f64, steps: u64) -> SpinorField {
+    let (lattice, links) = (gauge.lattice(), gauge.download().unwrap());
+    let mut source = Source::point([0; 4]).field(gauge.device(), lattice).unwrap();
     let smear = |psi: Vec<Spinor>, _| -> Vec<Spinor> {
         let at = |site: Coordinates| {
             let hop = |&step: &Step| {
@@ -59,36 +84,53 @@ fn smeared_source(dirac: &Wilson, width: f64, steps: u64) -> SpinorField {
         (0..psi.len()).map(|index| at(lattice.coordinates(index))).collect()
     };
     let columns: Vec<_> = (0..12).map(|column| (0..steps).fold(source.download(column).unwrap(), smear)).collect();
+    if kind == Kind::Colours {
+        let mut source = Source::point([0; 4]).field_of(kind, gauge.device(), lattice).unwrap();
+        source.fill(|column, site| columns[column][lattice.index(site)][0]).unwrap();
+        return source;
+    }
     source.upload(&columns).unwrap();
     source
 }
 
 fn correlators(device: &Device) {
-    let (points, tolerance) = (entries("pion"), Tolerance::Relative(1e-12));
-    assert_eq!(points.len(), 5);
-    for entry in points {
-        let (dirac, source) = (operator(device, &entry), Source::point(from_value(entry["source"].clone()).unwrap()));
-        let mut other = Settings::for_dirac_with(
-            device,
-            if dirac.parameters().is_twisted() { Method::Gcr(8) } else { Method::NormalCg },
-        );
-        other.inner = Short4.any();
-        for settings in [Settings::for_dirac(device, dirac.parameters()), other] {
-            let (propagator, _) =
-                Solver::with_settings(&dirac, tolerance, settings).unwrap().propagator(&source).unwrap();
-            assert_matches(&propagator.pion_correlator().unwrap(), &entry);
+    let (mut all, tolerance) = (entries("pion"), Tolerance::Relative(1e-12));
+    all.extend(
+        entries("pion_extended")
+            .into_iter()
+            .filter(|entry| entry["smearing"]["kind"] == "laplace" && entry["stout"].is_null()),
+    );
+    assert_eq!(all.len(), 12 + 6);
+    side_by_side(&all, |entry| {
+        let gauge = GaugeField::load(device, data("gauge").join(entry["file"].as_str().unwrap())).unwrap();
+        let (parameters, smearing) = (parameters(entry), &entry["smearing"]);
+        let mut all = vec![Settings::for_dirac(device, &parameters)];
+        if let (DiracParameters::Wilson(wilson), Value::Null) = (&parameters, smearing) {
+            all.push(Settings::for_dirac_with(
+                device,
+                if wilson.is_twisted() { Method::Gcr(8) } else { Method::NormalCg },
+            ));
+            all[1].inner = Short4.any();
         }
-    }
-
-    let mut anisotropic = entries("pion_extended");
-    anisotropic.retain(|entry| entry["spatial_hop"].is_number() && entry["stout"].is_null());
-    assert_eq!(anisotropic.len(), 2);
-    for entry in anisotropic {
-        let (dirac, smearing) = (operator(device, &entry), &entry["smearing"]);
-        let source = smeared_source(&dirac, smearing["width"].as_f64().unwrap(), smearing["steps"].as_u64().unwrap());
-        let slices = Solver::new(&dirac, tolerance).unwrap().solve(&source).unwrap().0.slice_norms_sqr().unwrap();
-        assert_matches(&(0..8).map(|t| slices.iter().map(|column| column[t]).sum()).collect::<Vec<_>>(), &entry);
-    }
+        for settings in all {
+            let mut solver = Solver::with_settings(parameters.build(&gauge).unwrap(), tolerance, settings).unwrap();
+            let (propagator, _) = match smearing["width"].as_f64() {
+                Some(width) => solver.propagate(&smeared_source(
+                    &gauge,
+                    parameters.kind(),
+                    width,
+                    smearing["steps"].as_u64().unwrap(),
+                )),
+                None => solver.propagator(&Source::point(from_value(entry["source"].clone()).unwrap())),
+            }
+            .unwrap();
+            assert_matches(
+                &propagator.pion_correlator().unwrap(),
+                propagator.midpoint_correlator().unwrap().as_deref(),
+                entry,
+            );
+        }
+    });
 
     // A 32-bit file is unitary only to 1e-6, and is solved as it is.
     let links = files::read_gauge(data("gauge/milc_4x4x4x8.milc"), &Default::default()).unwrap().gauge;

@@ -48,16 +48,17 @@ fn operators() -> Vec<Case> {
     let mut doublet = WilsonParameters::new(Mass::Bare(0.1));
     (doublet.boundaries[3], doublet.csw, doublet.mu, doublet.epsilon) =
         (Boundary::Open([1.1, 0.9]), 1.2, 0.3, Some(0.2));
-    let subjects =
-        [Subject::Dirac(Compression::Rows12, twisted), Subject::Dirac(Compression::Rows18, doublet), Subject::Blas];
+    let subjects = [
+        Subject::Dirac(Compression::Rows12, twisted),
+        Subject::Dirac(Compression::Rows18, doublet),
+        Subject::Blas,
+        Subject::Staggered(Compression::Rows12, Improvement::Hisq { naik_epsilon: 0.0 }),
+        Subject::DomainWall(4),
+    ];
     subjects.map(|subject| Case { subject, format: Double2.any() }).into()
 }
 
-/// A split device takes its cases in turn, so each gets a thread and devices of its own.
-fn side_by_side<T: Sync>(cases: &[T], check: impl Fn(&T) + Sync) {
-    thread::scope(|scope| cases.iter().for_each(|case| drop(scope.spawn(|| check(case)))));
-}
-
+/// A split device takes its cases in turn, so each gets devices of its own.
 fn every_operator_agrees_with_the_reference_on_every_axis(device: &Device) {
     side_by_side(&operators(), |&case| {
         side_by_side(&["2x1x2x1", "1x3x1x2"], |grid| {
@@ -68,7 +69,7 @@ fn every_operator_agrees_with_the_reference_on_every_axis(device: &Device) {
 
 fn assert_format_travels(device: &Device, format: AnyFormat) {
     let case = bench::DslashCase { columns: 3, ..bench::DslashCase::new(lattice([6, 20, 6, 16]), format) };
-    let mut hop = bench::DslashFields::new(device, case.lattice, case.columns).unwrap().pack(case).unwrap();
+    let mut hop = bench::DslashFields::new(device, case).unwrap().pack(case).unwrap();
     hop.run().unwrap();
     assert!(hop.error().unwrap() <= case.error_limit(), "{case}");
 }

@@ -17,6 +17,9 @@ pub(crate) use part::SharedGauge;
 /// A 3×3 colour matrix, indexed `[row][column]`.
 pub type Link = [[Complex64; 3]; 3];
 
+/// A staggered quark at one site.
+pub type ColourVector = [Complex64; 3];
+
 /// A Dirac spinor in the DeGrand–Rossi basis, indexed `[spin][colour]`.
 pub type Spinor = [[Complex64; 3]; 4];
 

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Function, Input, Output, Program, Reduction, Site, Slot,
-    spinor::{Projector, Spinor},
+    spinor::{Projector, Quark},
 };
 use fearless_simd::prelude::*;
 use field_formats::{
@@ -177,6 +177,22 @@ impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
     }
 
     #[inline(always)]
+    fn if_odd(&self, axis: usize, odd: Self::Lane, even: Self::Lane) -> Self::Lane {
+        let flags = self.gather(self.coordinates(axis).map(|at| T::round_from((at % 2) as f64)));
+        self.literal(0.0).if_less(flags, odd, even)
+    }
+
+    #[inline(always)]
+    fn reals(&self) -> usize {
+        self.task.job.signature.reals()
+    }
+
+    #[inline(always)]
+    fn by_layer(&self, values: &[f64]) -> Self::Lane {
+        self.literal(values[self.layer % self.task.job.layers])
+    }
+
+    #[inline(always)]
     fn layer(&self) -> Self::Lane {
         self.literal((self.layer % self.task.job.layers) as f64)
     }
@@ -204,7 +220,7 @@ impl<S: Simd, T: Element> Site for Block<'_, '_, S, T> {
 
     #[inline(always)]
     fn read_projected(&mut self, input: Input, step: Step, projector: Projector) -> ([Self::Lane; 12], Self::Lane) {
-        let half = projector.apply(&Spinor(self.read_within(input, 0, step.into())));
+        let half = projector.apply(&Quark(self.read_within(input, 0, step.into())));
         (self.with_halo(half, (input, 0, step.into()), true), self.literal(1.0))
     }
 

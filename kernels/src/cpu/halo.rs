@@ -4,7 +4,7 @@ use super::{Doubles, LANES, Words, interleave};
 use crate::{
     any_format::{MAX_REALS, with_fused_multiply_add},
     halo::Halo,
-    spinor::Spinor,
+    spinor::Quark,
 };
 use bytemuck::Zeroable;
 use field_formats::{
@@ -39,7 +39,7 @@ pub fn pack(halo: &Halo, field: &[u32], sources: &[u32], packed: &mut [u32]) {
             let (first, plane) = (index / planes * LANES, &field[index % planes * plane_words..]);
             (0..LANES).for_each(|lane| gather(from, plane, sources[first + lane] as usize, words, lane));
             if let Some(projector) = halo.segments.iter().find(|s| s.slots.contains(&first)).and_then(|s| s.projector) {
-                let (mut psi, mut half) = (Spinor([Doubles::zeroed(); 24]), [Doubles::zeroed(); 12]);
+                let (mut psi, mut half) = (Quark([Doubles::zeroed(); 24]), [Doubles::zeroed(); 12]);
                 format.decode(&words[..from.words], &mut psi.0);
                 with_fused_multiply_add(
                     #[inline(always)]

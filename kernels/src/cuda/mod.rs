@@ -4,6 +4,7 @@
 
 mod chain;
 mod copy;
+mod fusion;
 mod overlap;
 mod pack;
 mod policy;
@@ -105,7 +106,7 @@ impl Recording {
         let problem = match () {
             _ if too_many => Some(format!("is given more than {MAX_FIELDS} fields")),
             _ if batched.any(|shape| shape.kind.layers() != signature.layers()) => {
-                Some("is given both doublets and single spinors".into())
+                Some("is given fields with different numbers of layers".into())
             }
             _ => None,
         };

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     halo::Halo,
-    spinor::{Projector, Spinor},
+    spinor::{Projector, Quark},
 };
 use field_formats::layout::{SiteOrder, Warps};
 use std::array::from_fn;
@@ -83,7 +83,7 @@ KERNEL({threads}, 1) {name}(ARGUMENTS a) {{
         let mut words = load_words(field, "load(", &[from]);
         if let Some(projector) = projector {
             let (reals, factor) = format.record_decode(&words, 24);
-            let half = projector.apply(&Spinor(from_fn(|i| reals[i]))).map(|real| factor.map_or(real, |f| real * f));
+            let half = projector.apply(&Quark(from_fn(|i| reals[i]))).map(|real| factor.map_or(real, |f| real * f));
             words = format.record_encode(&half, to, to);
         }
         store_words(self.0.interleave(field), "put(", to, &words);

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Column, Function, Input, Kind, Output, Reduction, Shape, Signature, Site, Slot, Usage,
     halo::{Halo, MAX_HALOS},
-    spinor::{Projector, Spinor},
+    spinor::{Projector, Quark},
 };
 use field_formats::{
     geometry::{Shift, Step, TIME},
@@ -66,7 +66,7 @@ impl<'t> SiteRecorder<'t> {
         let has_links = inputs.iter().any(|shape| matches!(shape.kind, Kind::Links(_)));
         *precision == Precision::F32
             && has_links
-            && first.is_some_and(|shape| shape.columns > 1 && shape.format.is_fp16())
+            && first.is_some_and(|shape| shape.planes() > 1 && shape.format.is_fp16())
     }
 
     /// Finds a record of `reals` reals in the `field`th of `shapes`, which start at `first` among the arguments.
@@ -158,6 +158,7 @@ impl<'t> SiteRecorder<'t> {
         let (call, ty) = match record.as_ref().map_or(Kind::Spinor, |record| record.shape.kind) {
             Kind::Links(_) => ("load_link(", shared),
             Kind::Matrices(_) => ("load_matrix(", shared),
+            Kind::Phases => ("load_neighbour(", self.real()),
             _ if at.stays() => ("load_operand(", self.real()),
             _ => ("load_neighbour(", shared),
         };
@@ -181,6 +182,11 @@ impl<'t> SiteRecorder<'t> {
             Type::Pair => (reals.map(|real| (real * factor).paired()), self.literal(1.0)),
             _ => (reals.map(|real| self.cast(real, ty)), self.cast(factor, ty)),
         }
+    }
+
+    fn choose(&self, condition: String, then: Sym<'t>, otherwise: Sym<'t>) -> Sym<'t> {
+        let ty = if self.pairs() && then.fits_pair() && otherwise.fits_pair() { Type::Pair } else { self.real() };
+        self.tape.variable(ty, condition + " ? @ : @", &[self.cast(then, ty), self.cast(otherwise, ty)])
     }
 
     fn cast(&self, value: Sym<'t>, ty: Type) -> Sym<'t> {
@@ -215,9 +221,27 @@ impl<'t> Site for SiteRecorder<'t> {
     }
 
     fn near_end(&self, step: Step, depth: usize, near: Sym<'t>, inside: Sym<'t>) -> Sym<'t> {
-        let ty = if self.pairs() && near.fits_pair() && inside.fits_pair() { Type::Pair } else { self.real() };
-        let choice = format!("site.near_end<{}, {}, {depth}>() ? @ : @", step.axis, step.forward);
-        self.tape.variable(ty, choice, &[self.cast(near, ty), self.cast(inside, ty)])
+        self.choose(format!("site.near_end<{}, {}, {depth}>()", step.axis, step.forward), near, inside)
+    }
+
+    fn if_odd(&self, axis: usize, odd: Sym<'t>, even: Sym<'t>) -> Sym<'t> {
+        self.choose(format!("site.at[{axis}] % 2"), odd, even)
+    }
+
+    fn reals(&self) -> usize {
+        self.signature.reals()
+    }
+
+    fn by_layer(&self, values: &[f64]) -> Sym<'t> {
+        if values.len() != self.signature.layers() || !values.iter().all(|value| value.is_finite()) {
+            self.notes.borrow_mut().problem = Some("does not have a finite number for each layer".into());
+        }
+        let (ty, list) =
+            (self.real().name(), values.iter().map(|value| format!("{value:?}")).collect::<Vec<_>>().join(", "));
+        let pick = format!(
+            "[](u32 layer) {{ static const {ty} list[] = {{{list}}}; return list[layer % LAYERS]; }}(site.layer[#])"
+        );
+        self.tape.variable(self.real(), pick, &[])
     }
 
     fn layer(&self) -> Sym<'t> {
@@ -243,7 +267,7 @@ impl<'t> Site for SiteRecorder<'t> {
     fn read_projected(&mut self, input: Input, step: Step, projector: Projector) -> ([Sym<'t>; 12], Sym<'t>) {
         let (record, call, ty) = self.locate_input(input, (0, 24), step.into());
         let (psi, factor) = self.cast_scaled(self.load(record.as_ref(), call), ty);
-        let half = projector.apply(&Spinor(psi));
+        let half = projector.apply(&Quark(psi));
         let located =
             record.and_then(|r| Some((r.shape, self.locate_beyond((input, &r), step.into(), Some(projector))?)));
         let Some((shape, (beyond, in_halo, layout))) = located else { return (half, factor) };

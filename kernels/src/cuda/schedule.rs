@@ -96,6 +96,22 @@ impl Schedule {
         let batch = Self { slab: slab(0.24), links: shared, neighbours: shared, operands, ..elementwise };
         let looping = Self { tile: [1, 2, 1, 2], passes: [1, if has_clover || fits_cache { 1 } else { 3 }], ..batch };
         let single = Self { tile: [2, 1, 1, 1], slab: slab(0.7), ..elementwise };
+        if signature.reals() == 6 && !fits_cache {
+            // Staggered quarks are so small that a thread holds several, and links are most of the traffic.
+            let (most, registers) = if doubles { (6, 255) } else { (3, 128) };
+            let (groups, is_narrow) = (columns.div_ceil(most), !plain && columns == 1);
+            let own = Self {
+                thread_columns: columns.div_ceil(groups) as u32,
+                registers: if is_narrow { 64 } else { registers },
+                ..single
+            };
+            let tile = if groups > 2 { [1, 1, 1, groups.min(6) as u32] } else { [1, 2, 1, 2] };
+            return if groups == 1 {
+                own
+            } else {
+                Self { tile, thread_columns: own.thread_columns, registers, ..batch }
+            };
+        }
         match signature.columns() * signature.layers() {
             // In cache a kernel is about one thread block for each multiprocessor. Launched early, two can land on one
             // and take twice as long, unless only one fits there or they are tiny.

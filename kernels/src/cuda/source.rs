@@ -4,7 +4,7 @@ use super::{
     FINISH, FINISH_THREADS, Load, MAX_CONSTANTS, MAX_FIELDS, PRIMITIVES, Recording, Schedule, policy::Width,
     schedule::Tiling,
 };
-use crate::halo::MAX_HALOS;
+use crate::{Kind, halo::MAX_HALOS};
 use field_formats::layout::{SiteOrder, Warps};
 use std::fmt::Write;
 
@@ -55,7 +55,7 @@ KERNEL({threads}, {resident}) {name}(ARGUMENTS a) {{
             text += "}\n";
         }
         let fetched = |&input: &usize| {
-            let is_spinor = signature.inputs[input].kind.is_batched();
+            let is_spinor = !matches!(signature.inputs[input].kind, Kind::Links(_) | Kind::Matrices(_));
             let loads = if is_spinor { [schedule.neighbours, schedule.operands] } else { [schedule.links; 2] };
             loads.contains(&Load::Texture)
         };

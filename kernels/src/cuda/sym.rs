@@ -175,6 +175,7 @@ impl ops::Mul for Sym<'_> {
         match () {
             _ if other.is(1.0) => self,
             _ if other.is(-1.0) => -self,
+            _ if self.is(1.0) => other,
             _ => self.arithmetic("@ * @", &[self, other]),
         }
     }

@@ -2,7 +2,7 @@
 //! `y = P p`, `v = A y`, `Alpha`, `HalfStep`, `z = P r`, `t = A z`, `Omega` and `FullStep`.
 
 use super::{METHOD, RESCALE, RESIDUAL, SCALE, end_iteration, inverse, ratio};
-use crate::{Column, Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Spinor};
+use crate::{Column, Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Quark};
 
 const ALPHA: Slot = METHOD;
 const BETA: Slot = Slot(METHOD.0 + 2);
@@ -40,45 +40,7 @@ pub enum Bicgstab {
 impl Program for Bicgstab {
     const NAME: &'static str = "bicgstab";
 
-    #[inline(always)]
-    fn site<S: Site>(&self, site: &mut S) {
-        let first = Spinor::read(site, SHADOW);
-        match *self {
-            Self::Resume => {
-                let r = Spinor::read(site, Input(1)).scale(site.scalar(SCALE));
-                let rest = Spinor::read_output(site, R).scale_add(site.literal(-1.0), Spinor::read_output(site, P));
-                Spinor([site.literal(0.0); 24]).write(site, X);
-                rest.scale_add(site.scalar(RESCALE), r).write(site, P);
-                store_residual(site, first, r);
-            }
-            Self::Alpha => {
-                let v = Spinor::read(site, Input(1));
-                site.complex_sum(DOT, first.dot(&v));
-            }
-            Self::HalfStep => {
-                first.mul_add(-site.complex_scalar(ALPHA), Spinor::read_output(site, R)).write(site, R);
-            }
-            Self::Omega => {
-                let (t, r) = (Spinor::read(site, Input(1)), Spinor::read(site, Input(2)));
-                site.complex_sum(DOT, t.dot(&r));
-                site.complex_sum(SHADOW_R, first.dot(&r));
-                site.complex_sum(SHADOW_T, first.dot(&t));
-                site.reduce(Reduction::Sum, NORM, t.norm_sqr());
-            }
-            Self::FullStep { preconditioned } => {
-                let (r, p) = (Spinor::read_output(site, R), Spinor::read_output(site, P));
-                let (y, z) =
-                    if preconditioned { (Spinor::read(site, Input(3)), Spinor::read(site, Input(4))) } else { (p, r) };
-                let (alpha, omega) = (site.complex_scalar(ALPHA), site.complex_scalar(OMEGA));
-                let x = z.mul_add(omega, y.mul_add(alpha, Spinor::read_output(site, X)));
-                let r = Spinor::read(site, Input(1)).mul_add(-omega, r);
-                let p = Spinor::read(site, Input(2)).mul_add(-omega, p).mul_add(site.complex_scalar(BETA), r);
-                x.write(site, X);
-                p.write(site, P);
-                store_residual(site, first, r);
-            }
-        }
-    }
+    crate::on_any_record!();
 
     fn finish<C: Column>(&self, column: &mut C) {
         match self {
@@ -95,8 +57,50 @@ impl Program for Bicgstab {
     }
 }
 
+impl Bicgstab {
+    #[inline(always)]
+    fn on<S: Site, const N: usize>(&self, site: &mut S) {
+        let first = Quark::<_, N>::read(site, SHADOW);
+        match *self {
+            Self::Resume => {
+                let r = Quark::read(site, Input(1)).scale(site.scalar(SCALE));
+                let rest = Quark::read_output(site, R).scale_add(site.literal(-1.0), Quark::read_output(site, P));
+                Quark([site.literal(0.0); N]).write(site, X);
+                rest.scale_add(site.scalar(RESCALE), r).write(site, P);
+                store_residual(site, first, r);
+            }
+            Self::Alpha => {
+                let v = Quark::read(site, Input(1));
+                site.complex_sum(DOT, first.dot(&v));
+            }
+            Self::HalfStep => {
+                first.mul_add(-site.complex_scalar(ALPHA), Quark::read_output(site, R)).write(site, R);
+            }
+            Self::Omega => {
+                let (t, r) = (Quark::<_, N>::read(site, Input(1)), Quark::read(site, Input(2)));
+                site.complex_sum(DOT, t.dot(&r));
+                site.complex_sum(SHADOW_R, first.dot(&r));
+                site.complex_sum(SHADOW_T, first.dot(&t));
+                site.reduce(Reduction::Sum, NORM, t.norm_sqr());
+            }
+            Self::FullStep { preconditioned } => {
+                let (r, p) = (Quark::read_output(site, R), Quark::read_output(site, P));
+                let (y, z) =
+                    if preconditioned { (Quark::read(site, Input(3)), Quark::read(site, Input(4))) } else { (p, r) };
+                let (alpha, omega) = (site.complex_scalar(ALPHA), site.complex_scalar(OMEGA));
+                let x = z.mul_add(omega, y.mul_add(alpha, Quark::read_output(site, X)));
+                let r = Quark::read(site, Input(1)).mul_add(-omega, r);
+                let p = Quark::read(site, Input(2)).mul_add(-omega, p).mul_add(site.complex_scalar(BETA), r);
+                x.write(site, X);
+                p.write(site, P);
+                store_residual(site, first, r);
+            }
+        }
+    }
+}
+
 #[inline(always)]
-fn store_residual<S: Site>(site: &mut S, shadow: Spinor<S::Lane>, r: Spinor<S::Lane>) {
+fn store_residual<S: Site, const N: usize>(site: &mut S, shadow: Quark<S::Lane, N>, r: Quark<S::Lane, N>) {
     r.write(site, R);
     site.complex_sum(RHO, shadow.dot(&r));
     site.reduce(Reduction::Sum, RESIDUAL, r.norm_sqr());

@@ -7,7 +7,7 @@
 //! ```
 
 use super::{METHOD, RESCALE, RESIDUAL, SCALE, end_iteration, inverse};
-use crate::{Column, Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Spinor};
+use crate::{Column, Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Quark};
 
 const ALPHA: Slot = METHOD;
 const BETA: Slot = Slot(METHOD.0 + 1);
@@ -43,37 +43,7 @@ pub enum Cg {
 impl Program for Cg {
     const NAME: &'static str = "cg";
 
-    #[inline(always)]
-    fn site<S: Site>(&self, site: &mut S) {
-        let first = Spinor::read(site, Input(0));
-        match *self {
-            Self::Resume => {
-                Spinor([site.literal(0.0); 24]).write(site, Output(1));
-                let r = first.scale(site.scalar(SCALE));
-                store_residual(site, r);
-            }
-            Self::Beta(equations) => {
-                let other = if equations == Equations::Plain { Spinor::read(site, Input(1)) } else { first };
-                site.reduce(Reduction::Sum, NORM, first.dot(&other).re);
-            }
-            Self::Direction => {
-                let (z, p) = (first, Spinor::read_output(site, Output(0)));
-                p.scale_add(site.scalar(BETA), z).write(site, Output(0));
-            }
-            Self::Alpha(equations) => {
-                let r = Spinor::read(site, Input(1));
-                let q = if equations == Equations::Plain { Spinor::read(site, Input(2)) } else { first };
-                site.reduce(Reduction::Sum, DOT, first.dot(&r).re);
-                site.reduce(Reduction::Sum, NORM, first.dot(&q).re);
-            }
-            Self::Step => {
-                let (y, q, alpha) = (first, Spinor::read(site, Input(1)), site.scalar(ALPHA));
-                let (r, x) = (Spinor::read_output(site, Output(0)), Spinor::read_output(site, Output(1)));
-                y.scale_add(alpha, x).write(site, Output(1));
-                store_residual(site, q.scale_add(-alpha, r));
-            }
-        }
-    }
+    crate::on_any_record!();
 
     fn finish<C: Column>(&self, column: &mut C) {
         match self {
@@ -90,8 +60,42 @@ impl Program for Cg {
     }
 }
 
+impl Cg {
+    #[inline(always)]
+    fn on<S: Site, const N: usize>(&self, site: &mut S) {
+        let first = Quark::<_, N>::read(site, Input(0));
+        match *self {
+            Self::Resume => {
+                Quark([site.literal(0.0); N]).write(site, Output(1));
+                let r = first.scale(site.scalar(SCALE));
+                store_residual(site, r);
+            }
+            Self::Beta(equations) => {
+                let other = if equations == Equations::Plain { Quark::read(site, Input(1)) } else { first };
+                site.reduce(Reduction::Sum, NORM, first.dot(&other).re);
+            }
+            Self::Direction => {
+                let (z, p) = (first, Quark::read_output(site, Output(0)));
+                p.scale_add(site.scalar(BETA), z).write(site, Output(0));
+            }
+            Self::Alpha(equations) => {
+                let r = Quark::read(site, Input(1));
+                let q = if equations == Equations::Plain { Quark::read(site, Input(2)) } else { first };
+                site.reduce(Reduction::Sum, DOT, first.dot(&r).re);
+                site.reduce(Reduction::Sum, NORM, first.dot(&q).re);
+            }
+            Self::Step => {
+                let (y, q, alpha) = (first, Quark::<_, N>::read(site, Input(1)), site.scalar(ALPHA));
+                let (r, x) = (Quark::read_output(site, Output(0)), Quark::read_output(site, Output(1)));
+                y.scale_add(alpha, x).write(site, Output(1));
+                store_residual(site, q.scale_add(-alpha, r));
+            }
+        }
+    }
+}
+
 #[inline(always)]
-fn store_residual<S: Site>(site: &mut S, r: Spinor<S::Lane>) {
+fn store_residual<S: Site, const N: usize>(site: &mut S, r: Quark<S::Lane, N>) {
     r.write(site, Output(0));
     site.reduce(Reduction::Sum, RESIDUAL, r.norm_sqr());
 }

@@ -27,9 +27,13 @@ pub struct Sweep {
     #[arg(long, value_enum, default_value = "wilson")]
     action: Action,
 
-    /// Time the even-odd operator, which is two hops. For any action but wilson it always is
+    /// Time the even-odd operator, which is two hops. With a clover or a twisted term it always is
     #[arg(long)]
     even_odd: bool,
+
+    /// The length of the fifth dimension, for moebius. Each layer counts as a right-hand side
+    #[arg(long, default_value_t = 12)]
+    ls: usize,
 
     /// The formats of the spinors, such as half8 or short4+stochastic, or all
     #[arg(long, value_delimiter = ',', default_value = "double2,float4,short4")]
@@ -39,7 +43,7 @@ pub struct Sweep {
     #[arg(long, value_delimiter = ',')]
     link_format: Vec<OrAll<AnyFormat>>,
 
-    /// The reals stored for a link
+    /// The reals stored for a link; for asqtad and hisq, for a long link
     #[arg(long, value_delimiter = ',', value_parser = options::compression(), default_value = "12")]
     links: Vec<Compression>,
 
@@ -104,7 +108,12 @@ impl Sweep {
 
     fn operator(&self) -> Operator {
         let (clover, twisted) = (self.action.has_clover(), self.action.is_twisted());
-        if self.even_odd || clover || twisted { Operator::EvenOdd { clover, twisted } } else { Operator::Hop }
+        let action = match self.action {
+            Action::Moebius => bench::Action::DomainWall { layers: self.ls },
+            action if action.is_staggered() => bench::Action::Staggered { improved: action != Action::Staggered },
+            _ => bench::Action::Wilson { clover, twisted },
+        };
+        Operator { action, even_odd: self.even_odd || clover || twisted }
     }
 
     /// Cases that can share their fields are neighbours.
@@ -158,9 +167,9 @@ fn sheet<'a>(device: &'a Device, rows: &'a [DslashRow], roofline: f64) -> Sheet<
         .in_table_if_any(|row| row.policies.spinors.is_some())
         .column("store", "store", |row| name(row.policies.output))
         .in_table_if_any(|row| row.policies.output.is_some())
-        .column("links", "links", |row| row.case.compression.reals())
+        .column("links", "links", |row| row.case.operator.link_reals(row.case.compression))
         .column("rhs", "rhs", |row| row.case.columns)
-        .shown_as("microseconds_per_rhs", "µs/rhs", |row| 1e6 * row.timing.seconds / row.case.columns as f64, tenths)
+        .shown_as("microseconds_per_rhs", "µs/rhs", |row| 1e6 * row.timing.seconds / row.case.planes() as f64, tenths)
         .shown_as("spread", "spread", |row| row.timing.spread, percent)
         .shown_as("gflops", "GFLOP/s", DslashRow::gflops, tenths)
         .shown_as("gigabytes_per_second", "GB/s", |row| row.bandwidth() / 1e9, tenths)

@@ -12,7 +12,7 @@ use crate::{
 };
 use itertools::Itertools;
 use quarkstream::{
-    Error, Solver, Wilson,
+    Error, Solver,
     solver::{Cause, Method, Report, Settings},
 };
 
@@ -59,7 +59,7 @@ impl Sweep {
         let files = self.files.check(self.problem.file.as_deref(), machine)?;
         let mut loaded = self.problem.load(machine)?;
         let all = self.settings.all(&loaded.device, loaded.parameters())?;
-        let dirac = Wilson::with_parameters(&loaded.upload(&all[0])?, *loaded.parameters()).build()?;
+        let dirac = loaded.parameters().clone().build(&loaded.upload(&all[0])?)?;
         let (bar, mut rows) = (output::bar(all.len(), "solving"), Vec::new());
         for settings in all {
             // A new solver each time, so that the time includes all that a first solve sets up.

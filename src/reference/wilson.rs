@@ -1,56 +1,16 @@
-//! The operators once more, as plainly as they can be written: dense gamma matrices, f64, one site at a time.
-//!
-//! This shares no arithmetic and no indexing with the kernels, so it can judge them, and a caller's code too. Fields
-//! are slices in lexicographic order, in the DeGrand–Rossi basis. A doublet is one flavour after the other.
+//! The Wilson-type operators.
 
+use super::{Links, combine, from_matrix, gamma5, gammas, moved, to_matrix};
 use crate::{
     Boundary, Complex64, Coordinates, Dagger, Dims, Error, HostGauge, Link, Mass, Result, Spinor, WilsonParameters,
 };
 use field_formats::memory;
-use nalgebra::{DMatrix, DVector, Matrix2, Matrix3, Matrix4, Matrix4x3, matrix};
-use std::array::from_fn;
-
-/// The DeGrand–Rossi matrices γx, γy, γz and γt.
-pub fn gammas() -> [Matrix4<Complex64>; 4] {
-    let (o, l, i) = (Complex64::ZERO, Complex64::ONE, Complex64::I);
-    [
-        matrix![o, o, o, i; o, o, i, o; o, -i, o, o; -i, o, o, o],
-        matrix![o, o, o, -l; o, o, l, o; o, l, o, o; -l, o, o, o],
-        matrix![o, o, i, o; o, o, o, -i; -i, o, o, o; o, i, o, o],
-        matrix![o, o, l, o; o, o, o, l; l, o, o, o; o, l, o, o],
-    ]
-}
-
-/// γ₅ = γx γy γz γt.
-pub fn gamma5() -> Matrix4<Complex64> {
-    gammas().into_iter().product()
-}
-
-/// A spinor as a matrix with a row for each spin: gamma matrices act from the left, transposed links from the right.
-pub fn to_matrix(psi: &Spinor) -> Matrix4x3<Complex64> {
-    Matrix4x3::from_fn(|spin, colour| psi[spin][colour])
-}
-
-/// The reverse of [`to_matrix`].
-pub fn from_matrix(psi: &Matrix4x3<Complex64>) -> Spinor {
-    from_fn(|spin| from_fn(|colour| psi[(spin, colour)]))
-}
-
-/// `‖got − wanted‖ / ‖wanted‖`, or NaN if the lengths differ.
-pub fn relative_error(got: &[Spinor], wanted: &[Spinor]) -> f64 {
-    let difference: f64 = got.iter().zip(wanted).map(|(a, b)| (to_matrix(a) - to_matrix(b)).norm_squared()).sum();
-    let size: f64 = wanted.iter().map(|psi| to_matrix(psi).norm_squared()).sum();
-    match () {
-        _ if got.len() != wanted.len() => f64::NAN,
-        _ if difference == 0.0 => 0.0,
-        _ => (difference / size).sqrt(),
-    }
-}
+use nalgebra::{DMatrix, DVector, Matrix2, Matrix3, Matrix4, Matrix4x3};
 
 /// The operator that [`crate::Wilson`] describes.
 pub struct Wilson<'a> {
     dims: Dims,
-    link: Box<dyn Fn(Coordinates, usize) -> Link + Sync + 'a>,
+    link: Links<'a>,
     parameters: WilsonParameters,
 }
 
@@ -74,9 +34,8 @@ impl<'a> Wilson<'a> {
         Self { dims, link: Box::new(link), parameters }
     }
 
-    fn moved(&self, mut site: Coordinates, mu: usize, steps: isize) -> Coordinates {
-        site[mu] = (site[mu] as isize + steps).rem_euclid(self.dims.extents()[mu] as isize) as usize;
-        site
+    fn moved(&self, site: Coordinates, mu: usize, steps: isize) -> Coordinates {
+        moved(self.dims, site, mu, steps)
     }
 
     fn link(&self, site: Coordinates, mu: usize) -> Matrix3<Complex64> {
@@ -94,9 +53,7 @@ impl<'a> Wilson<'a> {
         let phase = match self.parameters.boundaries[mu] {
             _ if self.is_edge(site) || self.is_edge(self.moved(site, mu, 1)) => Complex64::ZERO,
             _ if site[mu] + 1 < self.dims.extents()[mu] => Complex64::ONE,
-            Boundary::Periodic | Boundary::Open(_) => Complex64::ONE,
-            Boundary::Antiperiodic => -Complex64::ONE,
-            Boundary::Twisted(angle) => Complex64::cis(angle),
+            boundary => boundary.phase(),
         };
         self.link(site, mu) * (phase * if mu < 3 { self.parameters.spatial_hop } else { 1.0 })
     }
@@ -209,12 +166,4 @@ impl<'a> Wilson<'a> {
         };
         Ok(combine(1.0, psi, -0.25, step(&step(psi)?)?))
     }
-}
-
-/// `a x + b y`.
-pub fn combine(a: f64, x: &[Spinor], b: f64, mut y: Vec<Spinor>) -> Vec<Spinor> {
-    for (y, x) in y.iter_mut().zip(x) {
-        *y = from_matrix(&(to_matrix(x).scale(a) + to_matrix(y).scale(b)));
-    }
-    y
 }
