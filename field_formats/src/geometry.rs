@@ -274,30 +274,36 @@ impl Shift {
     /// Whether it ends on the site where it starts, in whatever layer.
     #[inline(always)]
     pub const fn stays(self) -> bool {
-        matches!(self.0, [0, 0, 0, 0, _])
+        self.bytes() == 0
     }
 
     /// One more step.
     #[inline(always)]
-    pub const fn then(mut self, step: Step) -> Self {
-        self.0[step.axis] += if step.forward { 1 } else { -1 };
-        self
+    pub const fn then(self, step: Step) -> Self {
+        let (bytes, at) = (self.bytes(), 8 * step.axis);
+        let steps = (bytes >> at) as i8 + if step.forward { 1 } else { -1 };
+        let [x, y, z, t] = (bytes & !(0xff << at) | (steps as u8 as u32) << at).to_le_bytes();
+        Self([x as i8, y as i8, z as i8, t as i8, self.0[4]])
+    }
+
+    /// The steps along the axes, a byte each. A path whose axes are known only at run time then stays in a register.
+    #[inline(always)]
+    const fn bytes(self) -> u32 {
+        u32::from_le_bytes([self.0[0] as u8, self.0[1] as u8, self.0[2] as u8, self.0[3] as u8])
     }
 
     /// Whether it ends on the other parity.
     #[inline(always)]
     pub const fn is_odd(self) -> bool {
-        (self.0[0] ^ self.0[1] ^ self.0[2] ^ self.0[3]) & 1 == 1
+        (self.bytes() & 0x0101_0101).count_ones() % 2 == 1
     }
 
     /// The step that this is, if it is just one.
     #[inline(always)]
     pub const fn as_step(self) -> Option<Step> {
-        match self.0 {
-            [steps @ (1 | -1), 0, 0, 0, _] => Some(Step { axis: 0, forward: steps > 0 }),
-            [0, steps @ (1 | -1), 0, 0, _] => Some(Step { axis: 1, forward: steps > 0 }),
-            [0, 0, steps @ (1 | -1), 0, _] => Some(Step { axis: 2, forward: steps > 0 }),
-            [0, 0, 0, steps @ (1 | -1), _] => Some(Step { axis: 3, forward: steps > 0 }),
+        let axis = self.bytes().trailing_zeros() as usize / 8 % 4;
+        match self.bytes() >> (8 * axis) {
+            steps @ (1 | 0xff) => Some(Step { axis, forward: steps == 1 }),
             _ => None,
         }
     }

@@ -3,7 +3,7 @@
 use crate::seeded;
 use proptest::prelude::*;
 use quarkstream_field_formats::{
-    geometry::{Lattice, Parity, Step},
+    geometry::{Lattice, Parity, Shift, Step},
     layout::{Interleave, Orbits, Place, SiteOrder, Warps},
 };
 use std::collections::HashSet;
@@ -37,6 +37,41 @@ proptest! {
                 prop_assert_eq!(neighbour(lane), Place { lane: neighbour(0).lane ^ lane, ..neighbour(0) });
             }
         }
+    }
+
+    #[test]
+    fn the_short_cuts_of_orbits_find_the_same_places(lattice in lattices(), start in any::<prop::sample::Index>()) {
+        let order = Orbits::new(lattice);
+        let blocks = start.index(order.blocks())..order.blocks();
+        for parity in Parity::BOTH {
+            for (block, first) in blocks.clone().zip(order.first_sites(parity, blocks.clone())) {
+                prop_assert_eq!(first, order.first_site(parity, block));
+                for step in Step::all() {
+                    prop_assert_eq!(order.neighbour(first, block, step), order.place(lattice.neighbour(first, step)));
+                }
+                for (axis, lane) in (0..4).flat_map(|axis| (0..Orbits::LANES).map(move |lane| (axis, lane))) {
+                    let (moved, extent) = (usize::from(order.moved_lanes(axis) >> lane & 1), lattice.extents()[axis]);
+                    prop_assert_eq!(order.translate(first, lane, axis), (first[axis] + moved * extent / 2) % extent);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_shift_may_wrap_many_times(lattice in lattices(), site in any::<prop::sample::Index>(), shift: [i8; 5]) {
+        let (order, site) = (Orbits::new(lattice), lattice.coordinates(site.index(lattice.volume())));
+        prop_assert_eq!(order.shifted(site, Shift(shift)), order.place(lattice.shifted(site, Shift(shift))));
+    }
+
+    #[test]
+    fn a_shift_knows_its_steps(steps in prop::collection::vec(0..8usize, 0..6), layers in -1..2i8) {
+        let (mut shift, mut sums) = (Shift([0, 0, 0, 0, layers]), [0, 0, 0, 0, layers]);
+        for step in steps.iter().map(|&index| Step::all()[index]) {
+            shift = shift.then(step);
+            sums[step.axis] += if step.forward { 1 } else { -1 };
+        }
+        prop_assert_eq!((shift.0, shift.is_odd(), shift.stays()), (sums, steps.len() % 2 == 1, sums[..4] == [0; 4]));
+        prop_assert_eq!(shift.as_step(), Step::all().into_iter().find(|&step| Shift::from(step).0[..4] == sums[..4]));
     }
 
     #[test]
