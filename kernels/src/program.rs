@@ -114,6 +114,13 @@ pub trait Site {
     /// Names what follows, for readers of the generated CUDA.
     fn section(&self, name: impl Display);
 
+    /// A hint that `values` are to be computed by now, and then wait in memory. No result changes.
+    ///
+    /// It helps a CPU between the terms of a long sum, which the compiler would otherwise interleave in too few
+    /// registers.
+    #[inline(always)]
+    fn settle<T>(&self, _values: &mut T) {}
+
     /// The complex scalar in `slot` and the next.
     #[inline(always)]
     fn complex_scalar(&self, slot: Slot) -> Complex<Self::Lane> {

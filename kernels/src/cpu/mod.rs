@@ -1,19 +1,28 @@
 //! Runs a kernel on the CPU: blocks of eight sites on SIMD lanes, and runs of blocks on threads.
 
 mod block;
+mod cache;
+mod functions;
+mod instances;
+mod peak;
 mod records;
+mod route;
+#[cfg(test)]
+mod tests;
 mod vector;
 
-use crate::{Column, Kernel, Program, Reduction, Shape, Signature, Slot, Usage};
-use fearless_simd::{Level, Simd};
+use crate::{Column, Kernel, Reduction, Shape, Signature, Slot, Usage};
+use fearless_simd::Level;
 use field_formats::{
     geometry::{Coordinates, Parity, Sites, TIME},
-    lane::{Lane, Lanes, Precision, Real},
+    lane::{Lane, Lanes, Precision},
     layout::{Interleave, Orbits, SiteOrder},
 };
-use rand_philox::philox4x32_10;
+pub use instances::instruction_set;
+pub use peak::multiply_adds;
 use rayon::prelude::*;
 use records::Codec;
+use route::Tiles;
 use std::{array::from_fn, ops::Range};
 
 const LANES: usize = Orbits::LANES;
@@ -27,19 +36,6 @@ const TASK_BLOCKS: usize = 32;
 pub fn interleave(shape: Shape) -> Interleave {
     let doubles = shape.format.is_plain() && shape.format.precision() == Precision::F64;
     Interleave { lanes: LANES, words: shape.words(), vector_words: if doubles { 2 } else { 1 } }
-}
-
-/// The widest instruction set of this processor that there are instances for.
-pub fn instruction_set() -> &'static str {
-    match Level::new() {
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx512(_) => "AVX-512",
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx2(_) => "AVX2",
-        _ if cfg!(target_arch = "x86_64") => "SSE2",
-        _ if cfg!(target_arch = "aarch64") => "NEON",
-        _ => "scalar",
-    }
 }
 
 /// What a kernel runs on. Buffers are aligned to eight bytes and offer all that the [`Usage`] lists; one that is not
@@ -61,10 +57,19 @@ pub struct Operands<'a> {
     pub scalars: &'a mut [f64],
 }
 
+/// What a launch takes the machine to be.
+#[derive(Clone, Copy)]
+struct Processor {
+    level: Level,
+    /// A launch that moves more than this leaves nothing useful in the caches.
+    cache_bytes: usize,
+}
+
 /// What the tasks of a launch share.
 struct Job<'a> {
     signature: &'a Signature,
     usage: &'a Usage,
+    level: Level,
     order: Orbits,
     blocks: usize,
     /// The layers in a column.
@@ -80,6 +85,12 @@ struct Job<'a> {
     keys: &'a [u32],
     scalars: &'a [f64],
     slots: usize,
+    /// The values that a task keeps for each reduction: one, or one for each block where time slices are kept apart.
+    depth: usize,
+    /// The bytes that the launch moves for each block.
+    block_bytes: usize,
+    /// Whether the output is stored past the caches. That takes a program that writes one record, and never reads it.
+    streams: bool,
 }
 
 struct InputField<'a> {
@@ -95,48 +106,22 @@ pub(crate) struct Task<'a> {
     parity: Parity,
     blocks: Range<usize>,
     pieces: Vec<&'a mut [u32]>,
-    /// For each layer and reduction: one running value, or one for each block where time slices are kept apart.
-    partials: Vec<Vec<Doubles>>,
-}
-
-impl Task<'_> {
-    /// Picks among the instances of a program. Each costs seconds of build time, so there are few.
-    pub(crate) fn run(&mut self, program: &impl Program) {
-        match Level::new() {
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx512(simd) => self.run_on(simd, program),
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx2(simd) => self.run_on(simd, program),
-            _ => match const { Level::baseline() } {
-                #[cfg(target_arch = "x86_64")]
-                level => self.run_on(level.as_sse2().expect("every x86-64 has SSE2"), program),
-                #[cfg(not(target_arch = "x86_64"))]
-                level => fearless_simd::dispatch!(level, simd => self.run_on(simd, program)),
-            },
-        }
-    }
-
-    fn run_on<S: Simd, P: Program>(&mut self, simd: S, program: &P) {
-        match self.job.signature.precision {
-            Precision::F32 if const { !P::ONLY_F64 } => simd.vectorize(
-                #[inline(always)]
-                || block::sweep::<S, f32>(simd, program, self),
-            ),
-            _ => simd.vectorize(
-                #[inline(always)]
-                || block::sweep::<S, f64>(simd, program, self),
-            ),
-        }
-    }
+    /// As `[layer][reduction][depth]`.
+    partials: Vec<Doubles>,
 }
 
 /// Runs a kernel on the current thread pool.
 pub fn run(kernel: &Kernel, signature: &Signature, usage: &Usage, operands: Operands) {
+    let processor = Processor { level: Level::new(), cache_bytes: cache::SHARE * rayon::current_num_threads() };
+    run_on(processor, kernel, signature, usage, operands);
+}
+
+fn run_on(processor: Processor, kernel: &Kernel, signature: &Signature, usage: &Usage, operands: Operands) {
     let Operands { sites, inputs, mut outputs, constants, keys, seed, scalars } = operands;
     let before = scalars.to_vec();
-    let job = Job::new(signature, usage, inputs, constants, (keys, seed), &before);
+    let job = Job::new(processor, signature, usage, inputs, constants, (keys, seed), &before);
     let mut tasks = job.split(sites, &mut outputs);
-    tasks.par_iter_mut().for_each(|task| kernel.instances.run_sites(task));
+    job.queue(&mut tasks).into_par_iter().for_each(|task| kernel.instances.run_sites(task));
     if !usage.reductions.is_empty() {
         for column in job.awake.iter().step_by(job.layers).map(|layer| layer / job.layers) {
             let scalars = &mut scalars[column * job.slots..][..job.slots];
@@ -148,6 +133,7 @@ pub fn run(kernel: &Kernel, signature: &Signature, usage: &Usage, operands: Oper
 
 impl<'a> Job<'a> {
     fn new(
+        processor: Processor,
         signature: &'a Signature,
         usage: &'a Usage,
         inputs: Vec<[&'a [u32]; 2]>,
@@ -166,9 +152,13 @@ impl<'a> Job<'a> {
             first_blocks: (0..batch).map(|layer| layer * shape.kind.components() % shape.planes() * blocks).collect(),
         });
         let pieces = |shapes: &[Shape]| shapes.iter().map(|shape| shape.planes()).sum();
+        let by_slices = usage.reductions.iter().any(|&(reduction, _)| reduction == Reduction::SliceSums);
+        let writes_one = !usage.updates && matches!(signature.outputs[..], [shape] if shape.kind.components() == 1);
+        let block_bytes = usage.traffic(signature).map(|(shape, times)| LANES * times * shape.site_bytes()).sum();
         Self {
             signature,
             usage,
+            level: processor.level,
             order,
             blocks,
             layers,
@@ -181,7 +171,15 @@ impl<'a> Job<'a> {
             keys,
             scalars,
             slots,
+            depth: if by_slices { TASK_BLOCKS } else { 1 },
+            block_bytes,
+            streams: writes_one && blocks * block_bytes > processor.cache_bytes && cache::can_stream(processor.level),
         }
+    }
+
+    #[inline(always)]
+    fn extents(&self) -> [usize; 4] {
+        self.signature.lattice.extents()
     }
 
     fn other_layer(&self, layer: usize, steps: i8) -> usize {
@@ -195,15 +193,14 @@ impl<'a> Job<'a> {
         Lanes(from_fn(|lane| self.signature.lattice.index(site(lane)) as u32))
     }
 
-    #[inline(never)]
-    fn uniform<T: Real>(&self, first: Coordinates, layer: usize, draw: u32) -> [Lanes<T, LANES>; 4] {
-        let [key0, key1, sequence] = self.seed;
-        let words = self.indices(first).map(|site| philox4x32_10([site, layer as u32, draw, sequence], [key0, key1]));
-        from_fn(|index| words.map(|words| T::round_from((f64::from(words[index]) + 0.5) / (1u64 << 32) as f64)))
+    /// Where a reduction of a layer starts among a task's partials.
+    #[inline(always)]
+    fn first_partial(&self, layer: usize, reduction: usize) -> usize {
+        (layer * self.usage.reductions.len() + reduction) * self.depth
     }
 
     fn split(&'a self, sites: Sites, outputs: &'a mut [[&mut [u32]; 2]]) -> Vec<Task<'a>> {
-        let partials = vec![Vec::new(); self.signature.columns() * self.layers * self.usage.reductions.len()];
+        let partials = vec![Lanes([0.0; LANES]); self.first_partial(self.signature.columns() * self.layers, 0)];
         let mut tasks = Vec::new();
         for &parity in sites.parities() {
             tasks.extend((0..self.blocks).step_by(TASK_BLOCKS).map(|first| {
@@ -225,22 +222,32 @@ impl<'a> Job<'a> {
         tasks
     }
 
+    /// The tasks in the order that they are dealt to threads, which changes no result.
+    fn queue<'t, 'j>(&self, tasks: &'t mut [Task<'j>]) -> Vec<&'t mut Task<'j>> {
+        let mut queue: Vec<_> = tasks.iter_mut().collect();
+        if self.usage.is_stencil() {
+            let tiles = Tiles::new(self.order.axes().map(|axis| self.extents()[axis] / 2), self.block_bytes);
+            queue.sort_by_cached_key(|task| tiles.rank(task.blocks.start));
+        }
+        queue
+    }
+
     /// Completes one column's reductions, task by task.
     fn reduce(&self, tasks: &[Task], column: usize, scalars: &mut [f64]) {
         for (index, &(reduction, Slot(slot))) in self.usage.reductions.iter().enumerate() {
             let layers = || column * self.layers..(column + 1) * self.layers;
             let parts = || layers().flat_map(|layer| tasks.iter().map(move |task| (layer, task)));
+            let kept = |task: &Task| if reduction == Reduction::SliceSums { task.blocks.len() } else { 1 };
             let partials =
-                parts().flat_map(|(layer, task)| &task.partials[layer * self.usage.reductions.len() + index]);
+                parts().flat_map(|(layer, task)| &task.partials[self.first_partial(layer, index)..][..kept(task)]);
             let values = partials.flat_map(|partial| partial.0);
             match reduction {
                 Reduction::Sum => scalars[slot] = values.sum(),
                 Reduction::Max => scalars[slot] = values.fold(Lanes([0.0]), |max, value| max.max(Lanes([value]))).0[0],
                 Reduction::SliceSums => {
-                    let sums = &mut scalars[slot..][..self.signature.lattice.extents()[TIME]];
+                    let sums = &mut scalars[slot..][..self.extents()[TIME]];
                     sums.fill(0.0);
-                    let firsts = parts()
-                        .flat_map(|(_, task)| task.blocks.clone().map(|b| self.order.first_site(task.parity, b)));
+                    let firsts = parts().flat_map(|(_, task)| self.order.first_sites(task.parity, task.blocks.clone()));
                     let times =
                         firsts.flat_map(|first| (0..LANES).map(move |lane| self.order.translate(first, lane, TIME)));
                     times.zip(values).for_each(|(t, value)| sums[t] += value);

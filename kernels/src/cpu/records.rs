@@ -1,20 +1,26 @@
 //! Getting at a block's records as reals.
 //!
 //! A field whose words are the program's own reals is used where it lies. Any other goes through its format and a
-//! scratch record, so one instance of a program serves every format.
+//! scratch record, so one instance of a program serves every format. So does a record whose lanes are out of order.
 
-use super::{Doubles, LANES, Words, interleave};
+use super::{Doubles, LANES, Words, interleave, vector::Register};
 use crate::{AnyFormat, Shape, any_format::MAX_REALS};
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
-use field_formats::lane::{Lanes, Precision, Real};
-use std::array::from_fn;
+use fearless_simd::prelude::*;
+use field_formats::lane::{Precision, Real};
 
-#[repr(align(64))]
-pub struct Scratch<T>(pub [Lanes<T, LANES>; MAX_REALS]);
+/// Room for one record on its way to or from a format.
+#[repr(C, align(64))]
+pub struct Scratch<T> {
+    /// Laid out like a record in place. A register's lanes come first, wherever they are in the block.
+    pub reals: [T; MAX_REALS * LANES],
+    doubles: [Doubles; MAX_REALS],
+    words: Vec<Words>,
+}
 
 impl<T: Real> Scratch<T> {
     pub fn new() -> Self {
-        Self(Zeroable::zeroed())
+        Self { reals: Zeroable::zeroed(), doubles: Zeroable::zeroed(), words: Vec::new() }
     }
 }
 
@@ -28,11 +34,6 @@ pub struct Codec {
     pub in_place: bool,
 }
 
-#[inline(always)]
-pub fn reals_mut<T: Real>(record: &mut [u32]) -> &mut [Lanes<T, LANES>] {
-    cast_slice_mut(record)
-}
-
 impl Codec {
     pub fn new(shape: Shape, precision: Precision) -> Self {
         let Shape { format, kind, .. } = shape;
@@ -41,60 +42,91 @@ impl Codec {
         Self { format, reals: kind.reals(), block_words, plain, in_place: plain == Some(precision) }
     }
 
+    /// The reals of the blocks from the `first` on, or none unless they are used in place.
+    pub fn reals<'r, T: Real>(&self, words: &'r [u32], first: usize) -> &'r [T] {
+        if self.in_place && !words.is_empty() { cast_slice(&words[first * self.block_words..]) } else { &[] }
+    }
+
+    #[inline(always)]
+    pub fn record<'r>(&self, words: &'r [u32], index: usize) -> &'r [u32] {
+        &words[index * self.block_words..][..self.block_words]
+    }
+
     #[inline(always)]
     pub fn record_mut<'r>(&self, words: &'r mut [u32], index: usize) -> &'r mut [u32] {
         &mut words[index * self.block_words..][..self.block_words]
     }
 
-    /// The reals of the `index`th block, with lane `l` taken from lane `l ^ swap`.
-    #[inline(always)]
-    pub fn read<'r, T: Real>(
+    /// Puts one register's worth of a record in the scratch, with element `e` taken from lane `e ^ lane`.
+    #[cold]
+    #[inline(never)]
+    pub fn unpack<S: Simd, R: Register<S>>(
         &self,
-        words: &'r [u32],
-        index: usize,
-        swap: usize,
-        scratch: &'r mut Scratch<T>,
-    ) -> &'r [Lanes<T, LANES>] {
-        let record = &words[index * self.block_words..][..self.block_words];
-        if self.in_place && swap == 0 { cast_slice(record) } else { self.unpack(record, swap, scratch) }
+        simd: S,
+        record: &[u32],
+        lane: usize,
+        scratch: &mut Scratch<R::Element>,
+    ) {
+        let Scratch { reals, doubles, .. } = scratch;
+        simd.vectorize(
+            #[inline(always)]
+            || match self.plain {
+                Some(Precision::F32) => gather::<S, R, f32>(simd, cast_slice(record), lane, reals),
+                Some(Precision::F64) => gather::<S, R, f64>(simd, cast_slice(record), lane, reals),
+                None => {
+                    self.format.decode(cast_slice(record), &mut doubles[..self.reals]);
+                    gather::<S, R, f64>(simd, cast_slice(&doubles[..self.reals]), lane, reals);
+                }
+            },
+        );
     }
 
+    /// Moves one register's worth of a record from the scratch to the lanes from `lane` on.
     #[cold]
-    fn unpack<'r, T: Real>(&self, record: &[u32], swap: usize, scratch: &'r mut Scratch<T>) -> &'r [Lanes<T, LANES>] {
-        match self.plain {
-            Some(Precision::F32) => convert::<f32, T>(cast_slice(record), swap, &mut scratch.0),
-            Some(Precision::F64) => convert::<f64, T>(cast_slice(record), swap, &mut scratch.0),
-            None => {
-                let reals = &mut [Doubles::zeroed(); MAX_REALS][..self.reals];
-                self.format.decode(cast_slice::<_, Words>(record), reals);
-                convert(reals, swap, &mut scratch.0);
-            }
-        }
-        &scratch.0
-    }
-
-    #[cold]
-    pub fn pack<T: Real>(&self, scratch: &Scratch<T>, record: &mut [u32], key: u32, sites: &dyn Fn() -> Words) {
-        match self.plain {
-            Some(Precision::F32) => convert::<T, f32>(&scratch.0, 0, reals_mut(record)),
-            Some(Precision::F64) => convert::<T, f64>(&scratch.0, 0, reals_mut(record)),
-            None => {
-                let reals = &mut [Doubles::zeroed(); MAX_REALS][..self.reals];
-                convert(&scratch.0, 0, reals);
-                self.format.encode(reals, cast_slice_mut(record), key, sites);
-            }
-        }
+    #[inline(never)]
+    pub fn pack<S: Simd, R: Register<S>>(
+        &self,
+        simd: S,
+        scratch: &mut Scratch<R::Element>,
+        (record, lane): (&mut [u32], usize),
+        (key, sites): (u32, &dyn Fn() -> Words),
+    ) {
+        let Scratch { reals, doubles, words } = scratch;
+        simd.vectorize(
+            #[inline(always)]
+            || match self.plain {
+                Some(Precision::F32) => scatter::<_, f32>(reals, R::LEN, cast_slice_mut(record), lane),
+                Some(Precision::F64) => scatter::<_, f64>(reals, R::LEN, cast_slice_mut(record), lane),
+                None => {
+                    // A format encodes all lanes, each for itself. Those of other registers are thrown away.
+                    scatter::<_, f64>(reals, R::LEN, cast_slice_mut(&mut doubles[..self.reals]), lane);
+                    words.resize(record.len() / LANES, Words::zeroed());
+                    self.format.encode(&doubles[..self.reals], words, key, sites);
+                    for (to, from) in record.as_chunks_mut::<LANES>().0.iter_mut().zip(words) {
+                        to[lane..][..R::LEN].copy_from_slice(&from.0[lane..][..R::LEN]);
+                    }
+                }
+            },
+        );
     }
 }
 
-fn convert<A: Real, B: Real>(from: &[Lanes<A, LANES>], swap: usize, to: &mut [Lanes<B, LANES>]) {
-    /// With the exchange of lanes a constant, the compiler makes it a shuffle.
-    fn with<const SWAP: usize, A: Real, B: Real>(from: &[Lanes<A, LANES>], to: &mut [Lanes<B, LANES>]) {
-        for (to, from) in to.iter_mut().zip(from) {
-            *to = Lanes(from_fn(|lane| B::round_from(from.0[lane ^ SWAP].into())));
+#[inline(always)]
+fn gather<S: Simd, R: Register<S>, T: Real>(simd: S, from: &[T], lane: usize, to: &mut [R::Element]) {
+    let (first, swap) = (lane & (LANES - R::LEN), lane % R::LEN * size_of::<R::Element>());
+    let bytes = R::ByteVector::from_fn(simd, |byte| (byte ^ swap) as u8);
+    for (to, from) in to.as_chunks_mut::<LANES>().0.iter_mut().zip(from.as_chunks::<LANES>().0) {
+        let from = &from[first..][..R::LEN];
+        let register = R::from_fn(simd, |element| Real::round_from(from[element].into()));
+        (if swap == 0 { register } else { register.swizzle_dyn(bytes) }).store_slice(&mut to[..R::LEN]);
+    }
+}
+
+#[inline(always)]
+fn scatter<A: Real, B: Real>(from: &[A], lanes: usize, to: &mut [B], first: usize) {
+    for (to, from) in to.as_chunks_mut::<LANES>().0.iter_mut().zip(from.as_chunks::<LANES>().0) {
+        for (to, &from) in to[first..][..lanes].iter_mut().zip(from) {
+            *to = B::round_from(from.into());
         }
     }
-    let low = [with::<0, A, B>, with::<1, A, B>, with::<2, A, B>, with::<3, A, B>];
-    let high = [with::<4, A, B>, with::<5, A, B>, with::<6, A, B>, with::<7, A, B>];
-    [low, high].as_flattened()[swap](from, to);
 }
