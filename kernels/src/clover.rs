@@ -22,6 +22,7 @@ use field_formats::{
     compression::{Compression, Matrix, Rows18},
     geometry::{Shift, Step, TIME},
     lane::Lane,
+    unroll,
 };
 
 /// The term: Y for each chirality, then both X in one record.
@@ -33,13 +34,14 @@ pub const INVERSE: Kind = Kind::Matrices(4);
 #[inline(always)]
 fn hermitian<L: Lane>(record: &[L; 18], which: usize) -> Matrix<L> {
     let mut x = matrix::zero(record[0]);
-    for (row, column) in entries::<3>().filter(|(row, column)| column <= row) {
+    unroll!(entry in [(0, 0), (1, 0), (1, 1), (2, 0), (2, 1), (2, 2)] => {
+        let (row, column) = entry;
         x[row][column].re = record[9 * which + 3 * row + column];
         if column < row {
             x[row][column].im = record[9 * which + 3 * column + row];
             x[column][row] = x[row][column].conj();
         }
-    }
+    });
     x
 }
 
@@ -63,32 +65,36 @@ impl Blocks {
         let upper = hermitian(&record, if self.1 == TERM { chirality } else { 0 });
         let lower = hermitian(&record, 1);
         let mut block = matrix::zero(record[0]);
-        for (row, column) in entries::<3>() {
+        unroll!(row in [0, 1, 2] => unroll!(column in [0, 1, 2] => {
             block[row][column] = upper[row][column];
             block[3 + row][column] = y[row][column];
             block[column][3 + row] = y[row][column].conj();
             block[3 + row][3 + column] = if self.1 == TERM { -upper[row][column] } else { lower[row][column] };
-        }
+        }));
         block
     }
 
     /// `sum + blocks ψ`. In the stored basis the chiralities are the upper spins plus and minus the lower ones.
     #[inline(always)]
     pub fn mul_add<S: Site>(self, site: &mut S, psi: &Spinor<S::Lane>, mut sum: Spinor<S::Lane>) -> Spinor<S::Lane> {
-        for (chirality, sign) in [1.0, -1.0].into_iter().enumerate() {
+        for chirality in 0..2 {
+            let sign = if chirality == 0 { 1.0 } else { -1.0 };
             let (block, mut chiral) = (self.block(site, chirality), [Complex::at(&psi.0, 0); 6]);
             for (index, entry) in chiral.iter_mut().enumerate() {
                 *entry = Complex::at(&psi.0, 6 + index).scale_add(site.literal(sign), Complex::at(&psi.0, index));
             }
-            for row in 0..6 {
+            unroll!(row in [0, 1, 2, 3, 4, 5] => {
                 let mut value = chiral[row].scale(block[row][row].re);
-                for column in (0..6).filter(|&column| column != row) {
+                for other in 0..5 {
+                    let column = other + usize::from(other >= row);
                     value = chiral[column].mul_add(block[row][column], value);
                 }
-                for (index, weight) in [(row, 0.5), (6 + row, 0.5 * sign)] {
+                unroll!(target in [(row, 0.5), (6 + row, 0.5 * sign)] => {
+                    let (index, weight) = target;
                     value.scale_add(site.literal(weight), Complex::at(&sum.0, index)).put(&mut sum.0, index);
-                }
-            }
+                });
+            });
+            site.settle(&mut sum);
         }
         sum
     }

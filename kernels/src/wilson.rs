@@ -61,6 +61,7 @@ pub struct WilsonHop {
 
 const LINKS: Input = Input(0);
 const PSI: Input = Input(1);
+const USUAL_WRAPS: [Wrap; 4] = [Wrap::Plain, Wrap::Plain, Wrap::Plain, Wrap::Sign];
 
 impl Program for WilsonHop {
     const NAME: &'static str = "wilson_hop";
@@ -68,13 +69,12 @@ impl Program for WilsonHop {
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {
         let mut sum = Spinor::zero(site);
-        unroll!(axis in [0, 1, 2, 3] => {
-            if axis == TIME && self.anisotropic {
-                sum = sum.scale(site.constant(constants::SPATIAL_HOP));
-            }
-            self.add_hop(site, &mut sum, Step::forward(axis));
-            self.add_hop(site, &mut sum, Step::backward(axis));
-        });
+        // Both arms do the same. A CPU compiles all variants as one, and in the first the usual choices are constants.
+        if (self.compression, self.wraps) == (Compression::Rows12, USUAL_WRAPS) {
+            Self { compression: Compression::Rows12, wraps: USUAL_WRAPS, ..*self }.add_hops(site, &mut sum);
+        } else {
+            self.add_hops(site, &mut sum);
+        }
         if self.wraps[TIME] == Wrap::Open {
             sum = sum.scale(SiteTerm::at_edges(site, site.literal(0.0), site.literal(1.0)));
         }
@@ -85,8 +85,7 @@ impl Program for WilsonHop {
 impl WilsonHop {
     /// `out = D ψ`, periodic in space and antiperiodic in time.
     pub fn plain(compression: Compression, dagger: Dagger) -> Self {
-        let wraps = [Wrap::Plain, Wrap::Plain, Wrap::Plain, Wrap::Sign];
-        Self { compression, wraps, dagger, anisotropic: false, combination: Combination::default() }
+        Self { compression, wraps: USUAL_WRAPS, dagger, anisotropic: false, combination: Combination::default() }
     }
 
     /// What a GPU would run for links and spinors in these formats. It needs no fields.
@@ -107,11 +106,30 @@ impl WilsonHop {
         Recording::new(&self.kernel(), &signature)
     }
 
+    #[inline(always)]
+    fn add_hops<S: Site>(&self, site: &mut S, sum: &mut Spinor<S::Lane>) {
+        unroll!(axis in [0, 1, 2, 3] => {
+            if axis == TIME && self.anisotropic {
+                *sum = sum.scale(site.constant(constants::SPATIAL_HOP));
+            }
+            // A loop, since eight hops in a row overflow a CPU's cache of decoded instructions.
+            for direction in 0..2 {
+                let step = Step { axis, forward: direction == 0 };
+                match step.forward == (self.dagger == Dagger::Yes) {
+                    // Along time the sign picks the spins, whose indices must be constants.
+                    true if axis == TIME => self.add_hop(site, sum, step, true),
+                    false if axis == TIME => self.add_hop(site, sum, step, false),
+                    plus => self.add_hop(site, sum, step, plus),
+                }
+            }
+        });
+    }
+
     /// Adds `(1 ± γ_μ) U ψ` from one neighbour. The projector has rank two, so only two spins meet the link.
     #[inline(always)]
-    fn add_hop<S: Site>(&self, site: &mut S, sum: &mut Spinor<S::Lane>, step: Step) {
+    fn add_hop<S: Site>(&self, site: &mut S, sum: &mut Spinor<S::Lane>, step: Step, plus: bool) {
         site.section(format_args!("hop from {step}"));
-        let projector = Projector { axis: step.axis, plus: step.forward == (self.dagger == Dagger::Yes) };
+        let projector = Projector { axis: step.axis, plus };
         let (carrier, half) = self.fetch(site, step, projector);
         let (weight, sign) = (carrier.weight, site.literal(if projector.plus { 1.0 } else { -1.0 }));
         unroll!(upper in [0, 1] => {
@@ -126,6 +144,7 @@ impl WilsonHop {
                     sum.add_to_spin(lower, carried.turn(phase.conj()), weight * sign);
                 }
             }
+            site.settle(sum);
         });
     }
 
