@@ -60,7 +60,7 @@ impl fmt::Display for Operator {
 
 /// A lattice whose fields outgrow a device's caches.
 pub fn default_lattice(device: &Device) -> Result<Lattice> {
-    Ok(Lattice::new(if device.is_gpu() { [32; 4] } else { [16, 16, 16, 32] })?)
+    Ok(Lattice::new(if device.is_gpu() { [32; 4] } else { [24, 24, 24, 48] })?)
 }
 
 /// An operator with antiperiodic time, and its fields.

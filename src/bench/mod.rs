@@ -3,11 +3,13 @@
 mod dslash;
 mod memory;
 mod policies;
+mod roofline;
 
 use crate::{Device, Result};
 pub use dslash::{Dslash, DslashCase, DslashFields, DslashRow, Operator, default_lattice, sweep_dslash};
 pub use memory::{CopyRow, WIDE_COPY, copy_survey, roofline, roofline_bytes, sweep_copies};
 pub use policies::{loads, stores};
+pub use roofline::{Peak, Roofline};
 use std::time::{Duration, Instant};
 
 const RUNS: usize = 9;

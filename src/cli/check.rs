@@ -27,7 +27,7 @@ pub struct Check {
     #[arg(long, default_value = "6x4x10x8")]
     dims: Lattice,
 
-    /// The extents for speed and the soak [default: 32x32x32x32 on a GPU, 16x16x16x32 on the CPU]
+    /// The extents for speed and the soak [default: 32x32x32x32 on a GPU, 24x24x24x48 on the CPU]
     #[arg(long, value_name = "DIMS")]
     speed_dims: Option<Lattice>,
 

@@ -114,6 +114,10 @@ impl Device {
         }
     }
 
+    pub(crate) fn pool(&self) -> Option<&ThreadPool> {
+        if let Backend::Cpu(pool) = &self.0.backend { Some(pool) } else { None }
+    }
+
     fn require_gpu(&self, purpose: &str) -> Result<&Gpu> {
         match &self.0.backend {
             Backend::Cpu(_) => Err(Error::NoGpu(format!("{purpose} needs a GPU, and the device is the CPU"))),

@@ -11,14 +11,14 @@ use crate::{
 use itertools::iproduct;
 use quarkstream::{
     AnyFormat, Compression, Device, Lattice, Result,
-    bench::{self, DslashCase, DslashRow, Operator},
+    bench::{self, DslashCase, DslashRow, Operator, Roofline},
     kernels::cuda::{Load, Policies, Store},
 };
 use serde_json::json;
 
 #[derive(clap::Args)]
 pub struct Sweep {
-    /// The extents XxYxZxT [default: 32x32x32x32 on a GPU, 16x16x16x32 on the CPU]
+    /// The extents XxYxZxT [default: 32x32x32x32 on a GPU, 24x24x24x48 on the CPU]
     #[arg(long, value_delimiter = ',')]
     dims: Vec<Lattice>,
 
@@ -76,21 +76,24 @@ impl Sweep {
             bar.set_message(row.case.to_string());
             bar.inc(1);
         })?;
-        bar.set_message("measuring the memory");
-        let copy = bench::roofline(&device)?;
-        let roofline = copy.bandwidth();
+        bar.set_message("measuring the roofline");
+        let (roofline, copy) = Roofline::measure(&device)?;
 
         let json = json!({
-                   "device": device.to_string(),
-                   "action": options::name(self.action),
-                   "tuned": self.tune,
-                   "copy_gigabytes_per_second": roofline / 1e9,
-                   "operator": self.operator().to_string(),
-        "flops_per_site": self.operator().flops(),
-               });
+            "device": device.to_string(),
+            "action": options::name(self.action),
+            "tuned": self.tune,
+            "copy_gigabytes_per_second": roofline.bandwidth / 1e9,
+            "peak_gflops": roofline.peak.map(|peak| json!({"f32": peak.f32 / 1e9, "f64": peak.f64 / 1e9})),
+            "operator": self.operator().to_string(),
+            "flops_per_site": self.operator().flops(),
+        });
+        let or_peak = roofline.peak.map_or(String::new(), |peak| {
+            format!(", or half the peak of {:.0} GFLOP/s in f32 and {:.0} in f64", peak.f32 / 1e9, peak.f64 / 1e9)
+        });
         let text = facts([
             ("device", device.to_string()),
-            ("roofline", format!("{:.0} GB/s, by a plain copy", roofline / 1e9)),
+            ("roofline", format!("{:.0} GB/s, by a plain copy{or_peak}", roofline.bandwidth / 1e9)),
             ("kernel", format!("{} on one parity, {} flops a site", self.operator(), self.operator().flops())),
         ]);
         let failure = Failure::if_wrong(rows.iter().map(DslashRow::passed).chain([copy.verified]));
@@ -139,7 +142,7 @@ fn or_default<T>(choices: Vec<T>) -> Vec<Option<T>> {
     if choices.is_empty() { vec![None] } else { choices.into_iter().map(Some).collect() }
 }
 
-fn sheet<'a>(device: &Device, rows: &'a [DslashRow], roofline: f64) -> Sheet<'a, DslashRow> {
+fn sheet<'a>(device: &Device, rows: &'a [DslashRow], roofline: Roofline) -> Sheet<'a, DslashRow> {
     fn name(policy: Option<impl ToString>) -> String {
         policy.map_or("default".into(), |policy| policy.to_string())
     }
@@ -160,7 +163,7 @@ fn sheet<'a>(device: &Device, rows: &'a [DslashRow], roofline: f64) -> Sheet<'a,
         .shown_as("spread", "spread", |row| row.timing.spread, percent)
         .shown_as("gflops", "GFLOP/s", DslashRow::gflops, tenths)
         .shown_as("gigabytes_per_second", "GB/s", |row| row.bandwidth() / 1e9, tenths)
-        .shown_as("roofline_fraction", "of roofline", |row| row.bandwidth() / roofline, percent)
+        .shown_as("roofline_fraction", "of roofline", |row| roofline.fraction(row), percent)
         .shown_as("error", "error", |row| row.error, scientific)
         .shown_as("passed", "", DslashRow::passed, right_or_wrong)
         .in_table_if_any(|row| !row.passed())
@@ -169,13 +172,16 @@ fn sheet<'a>(device: &Device, rows: &'a [DslashRow], roofline: f64) -> Sheet<'a,
         .constant("device", device.to_string())
 }
 
-fn plot(device: &Device, rows: &[DslashRow], roofline: f64) -> Plot {
+fn plot(device: &Device, rows: &[DslashRow], roofline: Roofline) -> Plot {
     let mut plot =
         Plot::new(format!("{} on {device}", rows[0].case.operator), Axis::Log("flops a byte"), Axis::Log("GFLOP/s"));
     let intensity = |row: &DslashRow| row.case.flops() / row.case.floor_bytes();
     let (low, high) = rows.iter().map(intensity).fold((f64::MAX, 0.0), |(low, high), x| (x.min(low), x.max(high)));
-    let roof = [low / 2.0, high * 2.0].map(|x| [x, x * roofline / 1e9]);
-    plot.line(&format!("roofline, {:.0} GB/s", roofline / 1e9), roof);
+    let roof = [low / 2.0, high * 2.0].map(|x| [x, x * roofline.bandwidth / 1e9]);
+    plot.line(&format!("roofline, {:.0} GB/s", roofline.bandwidth / 1e9), roof);
+    for (name, peak) in roofline.peak.into_iter().flat_map(|peak| [("f32", peak.f32), ("f64", peak.f64)]) {
+        plot.line(&format!("half the {name} peak"), roof.map(|[x, _]| [x, peak / 2e9]));
+    }
     for row in rows {
         plot.dots(&format!("{}, {}", row.case.format, row.case.lattice), [[intensity(row), row.gflops()]]);
     }
