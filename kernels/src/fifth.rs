@@ -66,6 +66,7 @@ impl Program for MixLayers {
             let (psi, norm) = site.read_scaled(Input(0), 0, Shift([0, 0, 0, 0, *offset]));
             sum = Quark(psi).scale_add(site.by_layer(&weights[0]) * norm, sum);
             sum = Quark(psi).times_gamma5().scale_add(site.by_layer(&weights[1]) * norm, sum);
+            site.settle(&mut sum);
         }
         Combination { operands: self.operands, ..Combination::default() }.write(site, Input(0), sum);
     }

@@ -104,6 +104,7 @@ impl StaggeredHop {
             factor = factor.turned(step, Complex { re: (-im).mul_add(im, site.literal(1.0)).sqrt(), im });
         }
         sum.add_to_spin(0, factor.turn(ColourVector::at(&chi, 0)).transport(&link), factor.weight);
+        site.settle(sum);
     }
 }
 

@@ -4,12 +4,14 @@ mod dslash;
 mod memory;
 mod operator;
 mod policies;
+mod roofline;
 
 use crate::{Device, Result};
 pub use dslash::{Dslash, DslashCase, DslashFields, DslashRow, default_lattice, sweep_dslash};
 pub use memory::{CopyRow, WIDE_COPY, copy_survey, roofline, roofline_bytes, sweep_copies};
 pub use operator::{Action, Operator};
 pub use policies::{loads, stores};
+pub use roofline::{Peak, Roofline};
 use std::time::{Duration, Instant};
 
 const RUNS: usize = 9;

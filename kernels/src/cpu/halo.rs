@@ -1,18 +1,38 @@
 //! Gathering a halo for other ranks, and reading the one that they sent.
 
-use super::{Doubles, LANES, Words, interleave};
+use super::{Doubles, Job, LANES, Task, Words, interleave};
 use crate::{
+    Input,
     any_format::{MAX_REALS, with_fused_multiply_add},
     halo::Halo,
-    spinor::Quark,
+    spinor::{Projector, Quark},
 };
 use bytemuck::Zeroable;
 use field_formats::{
-    geometry::{Coordinates, Shift},
-    lane::{Lanes, Real},
+    geometry::{Coordinates, Shift, Step, TIME},
+    lane::Real,
     layout::Interleave,
 };
 use rayon::prelude::*;
+use std::ops::Range;
+
+/// The blocks that a run computes, of a kernel with halos.
+#[derive(Clone, Copy)]
+pub enum Pass<'a> {
+    /// Those that read no halo. A kernel with reductions leaves these to the other pass.
+    Interior,
+    /// The others, given the even and odd buffers of each of [`Usage::halos`](crate::Usage::halos).
+    Faces(&'a [[&'a [u32]; 2]]),
+}
+
+/// A read that may leave the box.
+#[derive(Clone, Copy)]
+pub(super) struct Read {
+    pub input: Input,
+    pub component: usize,
+    pub at: Shift,
+    pub projector: Option<Projector>,
+}
 
 /// Where a lane's words are in a block. On the CPU all of a record's vectors are equally long.
 #[inline(always)]
@@ -54,23 +74,66 @@ pub fn pack(halo: &Halo, field: &[u32], sources: &[u32], packed: &mut [u32]) {
     );
 }
 
-/// Overwrites the lanes whose sites a shift leads out of the box, with a plane of what has arrived in `buffer`.
-#[cold]
-pub fn overlay<T: Real>(
-    (halo, buffer): (&Halo, &[u32]),
-    (sites, at): ([Coordinates; LANES], Shift),
-    plane: usize,
-    reals: &mut [Lanes<T, LANES>],
-) {
-    let (layout, slots) = (halo.interleave(interleave(halo.shape)), sites.map(|site| halo.slot(site, at)));
-    let outside = || slots.into_iter().enumerate().filter_map(|(lane, slot)| Some((lane, slot?)));
-    let (mut words, mut decoded) = ([Words::zeroed(); 2 * MAX_REALS], [Doubles::zeroed(); MAX_REALS]);
-    for (lane, slot) in outside() {
-        let position = (slot / LANES * halo.shape.planes() + plane) * LANES + slot % LANES;
-        gather(layout, buffer, position, &mut words, lane);
+impl Job<'_> {
+    /// See [`Stop::faces`](super::route::Stop::faces).
+    pub(super) fn faces(&self, first: Coordinates, reach: [usize; 4]) -> u8 {
+        let leaves = |&Step { axis, forward }: &Step| {
+            let extent = self.extents()[axis];
+            let is_near = |at: usize| if forward { at + reach[axis] >= extent } else { at < reach[axis] };
+            let across = if self.order.moved_lanes(axis) == 0 { 0 } else { extent / 2 };
+            self.signature.part.split[axis] && (is_near(first[axis]) || is_near((first[axis] + across) % extent))
+        };
+        Step::all().iter().filter(|step| leaves(step)).map(|step| 1 << step.index()).sum()
     }
-    halo.shape.format.decode(&words[..layout.words], &mut decoded[..reals.len()]);
-    for (lane, _) in outside() {
-        reals.iter_mut().zip(&decoded).for_each(|(real, decoded)| real.0[lane] = T::round_from(decoded.0[lane]));
+
+    /// Whether this run leaves a block with such faces to the other pass.
+    #[inline(always)]
+    pub(super) fn skips(&self, faces: u8) -> bool {
+        self.pass.is_some_and(|pass| (faces != 0) != matches!(pass, Pass::Faces(_)) && self.usage.reductions.is_empty())
+    }
+}
+
+impl Task<'_> {
+    /// In a register's worth of a record, overwrites the lanes that lie beyond the box with what has arrived. A half
+    /// spinor is filled up with zeros, so that projecting it again gives it back.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn overlay<T: Real>(
+        &self,
+        read: Read,
+        (first, layer): (Coordinates, usize),
+        lanes: Range<usize>,
+        reals: &mut [T],
+    ) {
+        let (job, Read { input, component, at, projector }) = (self.job, read);
+        let (Some(Pass::Faces(buffers)), Some(index)) = (job.pass, job.usage.halo(input.0, projector.is_some())) else {
+            return;
+        };
+        let (halo, buffer) =
+            (&job.usage.halos[index].1, buffers[index][self.parity as usize ^ usize::from(at.is_odd())]);
+        let (sites, layout) = (job.sites(first), halo.interleave(interleave(halo.shape)));
+        let plane = job.inputs[input.0].first_blocks[job.other_layer(layer, at.0[4])] / job.blocks + component;
+
+        let (mut words, mut outside) = ([Words::zeroed(); 2 * MAX_REALS], [false; LANES]);
+        for (element, slot) in sites[lanes].iter().enumerate().filter_map(|(i, &site)| Some((i, halo.slot(site, at)?)))
+        {
+            gather(
+                layout,
+                buffer,
+                (slot / LANES * halo.shape.planes() + plane) * LANES + slot % LANES,
+                &mut words,
+                element,
+            );
+            outside[element] = true;
+        }
+        if !outside.contains(&true) {
+            return;
+        }
+        let mut decoded = [Doubles::zeroed(); MAX_REALS];
+        let start = if projector == Some(Projector { axis: TIME, plus: false }) { 12 } else { 0 };
+        halo.shape.format.decode(&words[..layout.words], &mut decoded[start..][..halo.reals()]);
+        for (real, decoded) in reals.chunks_mut(LANES).zip(&decoded[..halo.shape.kind.reals()]) {
+            (0..LANES).filter(|&i| outside[i]).for_each(|i| real[i] = T::round_from(decoded.0[i]));
+        }
     }
 }
