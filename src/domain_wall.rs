@@ -52,6 +52,7 @@ impl DomainWallParameters {
             Error::require(value.abs() <= 1e3, "a coefficient b5 or c5", value, "a number from -1000 to 1000")?;
         }
         Boundary::require_closed(self.boundaries)?;
+        Error::require(self.wilson().diagonal() > 1e-3, "1 + 3w - m5", self.wilson().diagonal(), "positive")?;
         self.wilson().validate()?;
         self.matrices().map(drop)
     }
@@ -169,7 +170,8 @@ impl DomainWall {
     }
 
     /// `1 − ¼ T D T D` with `T = G B⁻¹`: the operator that is left for `G ψ` on one parity, when the other is
-    /// eliminated. On a GPU, T is applied in the kernel of the hop before it.
+    /// eliminated. A GPU applies T in the kernel of the hop before it, if the lattice is not split and the layers of
+    /// 32 sites fit in 48 KiB.
     pub fn even_odd(&self) -> EvenOdd {
         self.wilson.even_odd()
     }

@@ -74,7 +74,9 @@ impl DslashCase {
 
     /// The most error that rounding explains.
     pub fn error_limit(&self) -> f64 {
-        error_limit(self.format).max(error_limit(self.link_format.links()))
+        // All of a staggered even-odd result has passed through two kernels.
+        let kernels = if self.operator.even_odd && self.operator.kind() == Kind::Colours { 2.0 } else { 1.0 };
+        kernels * error_limit(self.format).max(error_limit(self.link_format.links()))
     }
 
     fn spinor_bytes(&self) -> f64 {

@@ -56,7 +56,8 @@ impl Fields {
                 SpinorField::of_kind(Kind::Colours, self.links.device(), lattice, parity.into(), COLUMNS, format)?;
             let half = self.quarks(Kind::Colours, &chi, parity.into(), format)?;
             dirac.even_odd().apply_to(&mut out, &half, Dagger::No, Active::ALL)?;
-            errors.push(covered_error(&out, &normal)?);
+            // The limit is for one kernel, and all of this result has passed through two.
+            errors.push(covered_error(&out, &normal)? / 2.0);
         }
         Ok(errors)
     }

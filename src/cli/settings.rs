@@ -119,6 +119,9 @@ impl SettingsOptions {
                 _ => settings.method = method,
             }
         });
+        if !self.clover_format.is_empty() && !matches!(parameters, DiracParameters::Wilson(_)) {
+            return Err(Failure::usage("--clover-format needs a Wilson-type action".into()));
+        }
         if !self.restart.is_empty() && !self.solver.iter().any(|name| matches!(name, MethodName::Gcr)) {
             return Err(Failure::usage("--restart needs --solver gcr".into()));
         }

@@ -55,10 +55,14 @@ impl Solve {
         loaded.device.set_tuning(self.tune);
         let bar = output::bar(1000, "preparing");
         let (gauge, parameters) = (loaded.upload(&settings)?, loaded.parameters().clone());
-        let solver = || Solver::with_settings(parameters.build(&gauge)?, self.problem.tolerance(), settings);
+        let solver = || {
+            let (clock, dirac) = (loaded.device.stopwatch(), parameters.build(&gauge)?);
+            loaded.device.synchronize()?;
+            Ok::<_, Error>((clock(), Solver::with_settings(dirac, self.problem.tolerance(), settings)?))
+        };
         // The clover term, the packing and the solver would otherwise each wait for their own kernels.
-        loaded.device.compile_ahead(|| solver()?.propagator(&self.problem.source).map(drop))?;
-        let mut solver = solver()?;
+        loaded.device.compile_ahead(|| solver()?.1.propagator(&self.problem.source).map(drop))?;
+        let (building, mut solver) = solver()?;
         drop(gauge);
         let (progress, digits) = (bar.clone(), self.problem.tol.ln());
         solver.on_progress(move |row| {
@@ -78,6 +82,7 @@ impl Solve {
         };
 
         let (mut output, trace) = (describe(loaded, &settings, &report, pion), trace_sheet(&report.trace));
+        output.json["build_seconds"] = json!(building.as_secs_f64());
         if self.trace {
             output.json["trace"] = trace.json();
         }

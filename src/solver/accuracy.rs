@@ -6,7 +6,7 @@
 //! about ten orders deeper.
 
 use super::{Cause, ColumnReport, Tolerance};
-use crate::{DiracParameters, Error, Result};
+use crate::{DiracParameters, Error, Improvement, Result};
 
 /// A slice's tolerance over the overall one. At the default of 10⁻¹⁰ it makes a correlator right to 10⁻⁶.
 const SLICE_SLACK: f64 = 1e3;
@@ -70,6 +70,8 @@ struct SliceRule {
     diagonal: f64,
     /// The error is at least this far below the residual.
     stiffness: f64,
+    /// The slices that a hop spans.
+    reach: usize,
 }
 
 impl SliceRule {
@@ -79,12 +81,16 @@ impl SliceRule {
                 // A heavy operator's singular values are at least m, less what the other site terms can take away.
                 let clover = 1.5 * dirac.clover_coefficients().map(f64::abs).iter().sum::<f64>();
                 let least = dirac.mass.bare() - clover - dirac.epsilon.unwrap_or(0.0).abs();
-                Self { diagonal: dirac.diagonal().hypot(dirac.mu), stiffness: least.max(1.0) }
+                Self { diagonal: dirac.diagonal().hypot(dirac.mu), stiffness: least.max(1.0), reach: 1 }
             }
-            DiracParameters::Staggered(dirac) => Self { diagonal: dirac.mass, stiffness: dirac.mass.max(1.0) },
+            DiracParameters::Staggered(dirac) => {
+                // Long hops make a heavy correlator dip, and the error of the slices around a dip leaks into it.
+                let (margin, reach) = if dirac.improvement == Improvement::Naive { (1.0, 1) } else { (0.01, 3) };
+                Self { diagonal: dirac.mass, stiffness: margin * dirac.mass.max(1.0), reach }
+            }
             DiracParameters::DomainWall(dirac) => {
                 let largest = dirac.coefficients.iter().map(|[b, c]| b.abs() + c.abs()).fold(0.0, f64::max);
-                Self { diagonal: 2.0 + largest * dirac.wilson().diagonal(), stiffness: 1.0 }
+                Self { diagonal: 2.0 + largest * dirac.wilson().diagonal(), stiffness: 1.0, reach: 1 }
             }
         }
     }
@@ -145,10 +151,12 @@ impl Goal {
     }
 
     fn inaccurate_slices(&self, residual: &[f64], solution: &[f64]) -> Option<Correction> {
-        let (SliceRule { diagonal, stiffness }, count) = (self.slice_rule?, residual.len());
+        let (SliceRule { diagonal, stiffness, reach }, count) = (self.slice_rule?, residual.len());
         let x = |t: usize| solution[t % count].sqrt();
         let relative = SLICE_SLACK * self.tolerance * stiffness;
-        let allowed = |t| relative * x(t) + ROUNDING * (diagonal * x(t) + x(t + 1) + x(t + count - 1)) + NEGLIGIBLE;
+        let around =
+            |t: usize| (1..=reach).step_by(2).map(|steps| x(t + steps) + x(t + 2 * count - steps)).sum::<f64>();
+        let allowed = |t| relative * x(t) + ROUNDING * (diagonal * x(t) + around(t)) + NEGLIGIBLE;
         let slices: Vec<bool> = (0..count).map(|t| residual[t].sqrt() > allowed(t)).collect();
         let inaccurate = || (0..count).filter(|&t| slices[t]);
         let strictest = inaccurate().map(allowed).reduce(f64::min)?;

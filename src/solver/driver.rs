@@ -28,6 +28,12 @@ pub struct Workspace {
     krylov: Option<Krylov>,
 }
 
+impl Workspace {
+    pub fn batch(&self) -> usize {
+        self.batch
+    }
+}
+
 /// The bytes of one parity of one column in f64.
 pub fn parity_bytes(lattice: Lattice, kind: Kind) -> usize {
     Shape { kind, format: Double2.any(), columns: 1 }.site_bytes() * (lattice.volume() / 2)
@@ -93,10 +99,12 @@ impl Driver {
 /// The columns to solve together: all of them if they fit, and otherwise equal parts that do.
 fn batch_size(problem: &dyn Problem, b: &SpinorField, settings: &Settings) -> Result<usize> {
     let kind = b.shape().kind;
-    // The halos of all formats and both parities, coming and going, take about this much.
+    // The halos of all formats and both parities, coming and going, take about this much. Staggered ones are three
+    // deep, and not projected.
     let (part, parity) = (b.part(), parity_bytes(b.lattice(), kind));
+    let depth = if kind == Kind::Colours { 6 } else { 1 };
     let halos: usize =
-        (0..4).filter(|&axis| part.split[axis]).map(|axis| 8 * parity / part.local.extents()[axis]).sum();
+        (0..4).filter(|&axis| part.split[axis]).map(|axis| 8 * depth * parity / part.local.extents()[axis]).sum();
     let workspace = column_bytes(b.lattice(), kind, settings, problem.parities(b)) + halos;
     // A part has its own copies of the source, the guess and the solution.
     let with_copies = workspace + 3 * b.sites().parities().len() * parity;

@@ -16,14 +16,14 @@ mod report;
 mod schur;
 mod settings;
 mod shifts;
+mod walls;
 
 use crate::{
-    AnyDirac, DiracParameters, DomainWall, Double2, Error, Lattice, LinearOperator, Preconditioner, Propagator, Result,
-    Sites, Source, SpinorField,
+    AnyDirac, DiracParameters, Error, Lattice, LinearOperator, Preconditioner, Propagator, Result, Source, SpinorField,
 };
 pub use dirac::Dirac;
 use driver::Driver;
-use kernels::{Kind, Shape};
+use kernels::Kind;
 pub use multi_shift::{ShiftFailure, multi_mass, multi_shift};
 pub use polynomial::Polynomial;
 pub use problem::General;
@@ -40,7 +40,7 @@ pub struct Solver<P = Dirac> {
 }
 
 impl Solver {
-    /// A solver for a [`Wilson`](crate::Wilson), [`Staggered`](crate::Staggered) or [`DomainWall`] operator, with the
+    /// A solver for a [`Wilson`](crate::Wilson), [`Staggered`](crate::Staggered) or [`DomainWall`](crate::DomainWall) operator, with the
     /// default settings for it and its device.
     pub fn new(dirac: impl Into<AnyDirac>, tolerance: Tolerance) -> Result<Self> {
         let dirac = dirac.into();
@@ -52,6 +52,8 @@ impl Solver {
         let (dirac, requirement) = (dirac.into(), "one that suits an operator that is not Hermitian, such as NormalCg");
         let suits = settings.method != Method::Cg || matches!(dirac, AnyDirac::Staggered(_));
         Error::require(suits, "the method", settings.method, requirement)?;
+        let suits = settings.polynomial == 0 || !matches!(dirac, AnyDirac::Staggered(_));
+        Error::require(suits, "the degree of the polynomial", settings.polynomial, "0 for staggered quarks")?;
         Self::assemble(tolerance, settings, || Dirac::new(&dirac, &settings))
     }
 
@@ -85,28 +87,6 @@ impl Solver {
             AnyDirac::DomainWall(walls) => self.between_walls(&walls, sources),
             _ => self.solve(sources).map(|(x, report)| (x.into(), report)),
         }
-    }
-
-    fn between_walls(&mut self, walls: &DomainWall, sources: &SpinorField) -> Result<(Propagator, Report)> {
-        /// The sites in all layers that keep a device busy.
-        const ENOUGH: usize = 1 << 22;
-        let wanted =
-            self.driver.settings.batch.unwrap_or(ENOUGH / (sources.part().local.volume() * walls.kind().layers()));
-        let columns = (1..=wanted.min(sources.columns())).rfind(|&n| sources.columns().is_multiple_of(n)).unwrap_or(1);
-        let mut group = SpinorField::with_shape(sources, Sites::All, Shape { columns, ..sources.shape() })?;
-        let (mut field, mut midpoint) = (sources.zeros_like(Double2)?, sources.zeros_like(Double2)?);
-        sources.require_sites(Sites::All)?;
-        let mut solve = |first: usize| {
-            group.as_output().copy_columns(0, sources, first..first + columns)?;
-            let (x, report) = self.solve(&walls.source(&group)?)?;
-            field.as_output().copy_columns(first, &*walls.physical(&x)?, 0..columns)?;
-            midpoint.as_output().copy_columns(first, &*walls.midpoint(&x)?, 0..columns).map(|()| report)
-        };
-        let mut report = solve(0)?;
-        (columns..sources.columns())
-            .step_by(columns)
-            .try_for_each(|first| solve(first).map(|later| report.append(later)))?;
-        Ok((Propagator { field, midpoint: Some(midpoint) }, report))
     }
 }
 

@@ -28,22 +28,38 @@ pub struct Report {
 
 impl Report {
     /// Adds the report of a later solve, for the columns after these.
-    pub(super) fn append(&mut self, later: Self) {
-        let (first_column, time, bytes) =
-            (self.columns.len(), self.time, self.trace.last().map_or(0.0, |row| row.bytes));
-        let shifted = |row: TraceRow| TraceRow {
-            first_column: first_column + row.first_column,
+    pub(super) fn append(&mut self, mut later: Self) {
+        later.trace.iter_mut().for_each(|row| row.first_column += self.columns.len());
+        self.columns.append(&mut later.columns);
+        self.follow(later);
+    }
+
+    /// Adds the report of a later solve that went on with the same columns.
+    pub(super) fn extend(&mut self, later: Self) {
+        for (own, more) in self.columns.iter_mut().zip(&later.columns) {
+            let (iterations, applications) = (own.iterations + more.iterations, own.applications + more.applications);
+            *own = ColumnReport { iterations, applications, updates: own.updates + more.updates, ..*more };
+        }
+        self.follow(later);
+    }
+
+    fn follow(&mut self, later: Self) {
+        let (time, bytes) = (self.time, self.trace.last().map_or(0.0, |row| row.bytes));
+        self.trace.extend(later.trace.into_iter().map(|row| TraceRow {
             time: time + row.time,
             bytes: bytes + row.bytes,
             ..row
-        };
-        self.trace.extend(later.trace.into_iter().map(shifted));
-        self.columns.extend(later.columns);
+        }));
         self.escalations.extend(later.escalations);
-        self.iterations = self.iterations.max(later.iterations);
-        self.applications = self.applications.max(later.applications);
-        self.true_residual = worst([self.true_residual, later.true_residual].into_iter());
         self.time += later.time;
+        self.summarise();
+    }
+
+    /// Sets the figures that follow from those of the columns.
+    fn summarise(&mut self) {
+        let most = |count: fn(&ColumnReport) -> usize| self.columns.iter().map(count).max().unwrap_or(0);
+        (self.iterations, self.applications) = (most(|column| column.iterations), most(|column| column.applications));
+        self.true_residual = worst(self.columns.iter().map(|column| column.true_residual));
     }
 }
 
@@ -214,17 +230,11 @@ impl<'a> Log<'a> {
     }
 
     pub fn into_report(self, columns: Vec<ColumnReport>, batch: usize) -> Report {
-        let most = |count: fn(&ColumnReport) -> usize| columns.iter().map(count).max().unwrap_or(0);
-        Report {
-            iterations: most(|column| column.iterations),
-            applications: most(|column| column.applications),
-            true_residual: worst(columns.iter().map(|column| column.true_residual)),
-            time: (self.clock)(),
-            batch,
-            columns,
-            escalations: self.escalations,
-            trace: self.trace,
-        }
+        let (time, Self { escalations, trace, .. }) = ((self.clock)(), self);
+        let mut report =
+            Report { iterations: 0, applications: 0, true_residual: 0.0, time, batch, columns, escalations, trace };
+        report.summarise();
+        report
     }
 }
 

@@ -114,7 +114,8 @@ impl Schur for StaggeredEvenOdd {
         let (mut source, mass) = (self.scratch.take(&even, Sites::Even)?, self.staggered.parameters().mass);
         self.staggered.launch_hop(source.as_output(), (-0.5, &odd), Some((mass, &even)), active)?;
         let mut correction = even;
-        solve(self, &source, &mut correction, [mass, 3e-13])?;
+        // A mode near zero makes the solution, and so its rounding, as large as 1 / m.
+        solve(self, &source, &mut correction, [mass, (3e-16 / mass).max(3e-13)])?;
 
         let mut on_odd = source.moved_to(Sites::Odd);
         self.staggered.launch_hop(on_odd.as_output(), (-0.5, &correction), Some((1.0, &odd)), active)?;

@@ -90,8 +90,8 @@ pub fn recurrence(
             break;
         }
         match &mut sloppy {
-            Some(sloppy) => sloppy.apply_to(&mut q, &p, Dagger::No, blas.active())?,
-            None => precise.apply_to(&mut q, &p, Dagger::No, blas.active())?,
+            Some(sloppy) if is_mixed => sloppy.apply_to(&mut q, &p, Dagger::No, blas.active())?,
+            _ => precise.apply_to(&mut q, &p, Dagger::No, blas.active())?,
         }
         let alphas: Vec<f64> =
             columns.iter().zip(blas.dot(&p, &q)?).map(|(column, dot)| column.norm_sqr / dot.re).collect();

@@ -67,7 +67,8 @@ impl ScaledLinks {
 
     /// The links that these stand for, unless their phases have been split off.
     pub fn restored(&self) -> Result<GaugeField> {
-        Error::require(self.phases.is_none(), "the long links' compression", self.field.compression(), "18 reals")?;
+        let requirement = "one whose long links have never been compressed";
+        Error::require(self.phases.is_none(), "the operator", format_args!("a converted copy"), requirement)?;
         let whole = self.field.convert(Double2, Rows18)?;
         let mut field = whole.zeros_of(whole.shape().kind, Double2.any())?;
         Launch::new(EachLink::Scale.kernel()).constants(&[self.scale]).run(&[&whole], &mut [&mut field])?;

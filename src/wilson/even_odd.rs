@@ -77,6 +77,7 @@ impl EvenOdd {
         psi.require_beside(&self.wilson.links)?;
         psi.require_kind(self.wilson.kind())?;
         out.require_sites(psi.sites())?;
+        out.require_columns(psi.columns())?;
         let mut middle = self.scratch.take(psi, parity.other().into())?;
         let inverse_first = dagger == Dagger::Yes && self.wilson.has_site_term();
         let mut inverted = inverse_first.then(|| self.scratch.take(psi, psi.sites())).transpose()?;

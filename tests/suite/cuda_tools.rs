@@ -11,8 +11,10 @@ use quarkstream::{
     kernels::{
         Kernel, Kind, Shape, Signature, Slot,
         blas::{Measure, Update},
+        boundary::Wrap,
         clover,
         cuda::{Card, Chain, Pack, Recording, Schedule},
+        fifth::MixLayers,
         heatbath::{Move, MoveLinks, Staples},
         krylov::{
             bicgstab::Bicgstab,
@@ -21,6 +23,8 @@ use quarkstream::{
         },
         links::{Deviation, Repack},
         site_term::{Combination, Placement, SiteTerm},
+        smearing::{EachLink, ProjectUnitary, Staple},
+        staggered::StaggeredHop,
         wilson::WilsonHop,
     },
     *,
@@ -88,6 +92,22 @@ fn every_program_compiles_for_old_and_new_cards() {
         (Staples(1).kernel(), vec![whole], vec![staples]),
         (MoveLinks(1, Move::Heatbath).kernel(), vec![staples], vec![whole]),
     ];
+    let (colours, phases) = (Shape { kind: Kind::Colours, ..half }, matrices(Kind::Phases));
+    let staggered = StaggeredHop {
+        near: Compression::Rows18,
+        long: Some(rows),
+        phased: true,
+        wraps: [Wrap::Twist; 4],
+        thin: [false; 4],
+        operand: true,
+    };
+    programs.extend([
+        (staggered.kernel(), vec![colours, whole, packed, phases, colours], vec![colours]),
+        (Cg::Step.kernel(), vec![colours; 2], vec![colours; 2]),
+        (Staple(0, 3).kernel(), vec![whole, staples], vec![staples]),
+        (EachLink::SplitPhase.kernel(), vec![whole], vec![whole, phases]),
+        (ProjectUnitary.kernel(), vec![], vec![staples]),
+    ]);
     let updates = [Update::Clear, Update::Axpby(slot, slot), Update::WeighSlices(slot), Update::Combine, Update::Noise];
     let measures = [Measure::Dot, Measure::SliceNormsSqr, Measure::Largest].map(|measure| measure(slot));
     let kernels = (updates.map(Update::kernel).into_iter().chain(measures.map(Measure::kernel)))
@@ -138,6 +158,25 @@ fn a_chain_waits_only_for_earlier_jobs_and_for_all_that_it_reads() {
             assert!(Step::all().into_iter().all(|step| tiles.contains(&tile(lattice.neighbour(site, step)))));
         }
     }
+}
+
+#[test]
+#[ignore = "needs NVRTC 13"]
+fn a_fused_kernel_stores_only_its_last_result() {
+    let (part, format) = (lattice([32; 4]).into(), Float4.any());
+    let layers = Shape { kind: Kind::Layers(12), format, columns: 1 };
+    let record = |kernel: Kernel, inputs| {
+        Recording::new(&kernel, &Signature { part, precision: Precision::F32, inputs, outputs: vec![layers] }).unwrap()
+    };
+    let hop = record(
+        WilsonHop::plain(Compression::Rows12, Dagger::No).kernel(),
+        vec![link_shape(format, Compression::Rows12), layers],
+    );
+    let mix = record(MixLayers::new(12, |s, r| [s as f64, 1.0 + r as f64]).kernel(), vec![layers]);
+    let code =
+        instructions(&Nvrtc::find(13, 90).unwrap().compile(&Chain::fused([&hop, &mix], H100).text, 90).unwrap().bytes);
+    let count = |name: &str| code.iter().filter(|line| line.starts_with(name)).count();
+    assert_eq!([count("STS"), count("LDS"), count("STG")], [6, 6 * 12, 6]);
 }
 
 #[test]

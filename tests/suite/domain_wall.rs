@@ -13,7 +13,8 @@ on_both_devices!(
     any_number_of_layers_works,
     a_solution_meets_the_tolerance,
     shamir_quarks_are_hermitian_under_a_reflection,
-    the_ward_identity_holds
+    the_ward_identity_holds,
+    a_tiny_midpoint_is_right_too,
 );
 
 fn layered(device: &Device, lattice: Lattice, psi: &[Spinor]) -> SpinorField {
@@ -32,8 +33,8 @@ fn operator(device: &Device, links: &HostGauge, parameters: &DomainWallParameter
 }
 
 fn any_number_of_layers_works(device: &Device) {
-    // A GPU fuses all but the last, and the third with 16 bits between the stages.
-    let cases = [(2, Double2.any()), (14, Half8.any()), (22, Short4.any()), (10, Double2.any())];
+    // A GPU fuses all but the last, the third with 16 bits between the stages, and the fourth in all the room it has.
+    let cases = [(2, Double2.any()), (14, Half8.any()), (22, Short4.any()), (8, Double2.any()), (10, Double2.any())];
     assert_all_pass(
         device,
         lattice([2, 4, 6, 4]),
@@ -64,6 +65,8 @@ fn a_solution_meets_the_tolerance(device: &Device) {
     assert!(
         relative_error(&reference::DomainWall::new(&links, parameters).apply(&x, Dagger::No).unwrap(), &b) <= 1.001e-10
     );
+    let half = |columns| SpinorField::of_kind(dirac.kind(), device, lattice, Sites::Even, columns, Double2).unwrap();
+    assert_refused(dirac.even_odd().apply(&mut half(2), &half(1), Dagger::No), "a batch of 2");
     if device.is_gpu() {
         // A policy of the user's turns the fusion off.
         device.set_policies(Policies { links: Some(Load::PLAIN), ..Policies::default() }).unwrap();
@@ -106,4 +109,17 @@ fn the_ward_identity_holds(device: &Device) {
     let [pion, midpoint] = [propagator.pion_correlator().unwrap(), propagator.midpoint_correlator().unwrap().unwrap()]
         .map(|c| c.iter().sum::<f64>());
     assert!(((parameters.mass * pion + midpoint) / trace - 1.0).abs() < 1e-9, "{pion} {midpoint} {trace}");
+}
+
+fn a_tiny_midpoint_is_right_too(device: &Device) {
+    let parameters = DomainWallParameters::new(0.05, 1.0, vec![[1.0, 0.0]; 32]);
+    let dirac = operator(device, &random::gauge(lattice([2, 2, 2, 8]), 0.0, 1).unwrap(), &parameters);
+    let [got, wanted] = [1e-10, 2e-14].map(|tolerance| {
+        let mut solver = Solver::new(&dirac, Tolerance::Relative(tolerance)).unwrap();
+        solver.propagator(&Source::point([0; 4])).unwrap().0.midpoint_correlator().unwrap().unwrap()
+    });
+    assert!(
+        wanted[4] < 1e-12 && got.iter().zip(&wanted).all(|(got, wanted)| (got / wanted - 1.0).abs() < 1e-6),
+        "{got:?} {wanted:?}"
+    );
 }

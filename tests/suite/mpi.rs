@@ -28,12 +28,16 @@ fn on_grid(grid: &str, arguments: &str) -> Run {
     mpirun(&[(ranks, &format!("{arguments} --grid {grid} --json"))])
 }
 
-/// The Wilson-type entries take every grid, and the slower ones take them in turn.
+/// The Wilson and clover entries take every grid, and the slower ones take them in turn.
 fn correlators(device: &str, grids: &[&str]) {
     for (index, entry) in entries("pion").iter().enumerate() {
         let file = data("gauge").join(entry["file"].as_str().unwrap());
         let solve = format!("solve {} {} --device {device}", file.display(), published_options(entry));
-        let grids = if entry["kappa"].is_number() { grids } else { &grids[index % grids.len().min(4)..][..1] };
+        let grids = if entry["action"] == "wilson" || entry["action"] == "clover" {
+            grids
+        } else {
+            &grids[index % grids.len().min(4)..][..1]
+        };
         grids.iter().for_each(|grid| assert_published(&on_grid(grid, &solve).json(), entry));
     }
 }

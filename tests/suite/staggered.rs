@@ -20,6 +20,7 @@ on_both_devices!(
     given_links_are_compressed_only_if_they_can_be,
     light_quarks_meet_the_tolerance_from_any_source,
     every_mass_meets_the_tolerance,
+    heavy_quarks_are_right_on_every_slice,
 );
 
 const HISQ: Improvement = Improvement::Hisq { naik_epsilon: -0.2 };
@@ -195,6 +196,14 @@ fn light_quarks_meet_the_tolerance_from_any_source(device: &Device) {
         assert_solves(&(links.clone(), None), mass, &x, &b);
     }
     assert_refused(dirac.with_mass(0.0), "the mass is 0");
+
+    // Free periodic quarks have zero modes.
+    let mut parameters = StaggeredParameters::new(1e-5, Improvement::Naive);
+    parameters.boundaries[3] = Boundary::Periodic;
+    let free =
+        Staggered::new(&GaugeField::upload(device, &random::gauge(lattice, 0.0, 1).unwrap()).unwrap(), parameters);
+    let mut solver = Solver::new(&free.unwrap(), tolerance).unwrap();
+    assert!(solver.propagator(&Source::point([0; 4])).unwrap().1.true_residual <= 1e-10);
 }
 
 fn every_mass_meets_the_tolerance(device: &Device) {
@@ -207,5 +216,22 @@ fn every_mass_meets_the_tolerance(device: &Device) {
     for (mass, (x, report)) in masses.into_iter().zip(solutions) {
         assert_solves(&smeared, mass, &x, &b);
         assert!(report.iterations > report.trace.len(), "the shared part should do the most for {mass}");
+    }
+}
+
+fn heavy_quarks_are_right_on_every_slice(device: &Device) {
+    let free = operator(
+        device,
+        &random::gauge(lattice([4, 4, 4, 64]), 0.0, 1).unwrap(),
+        1.0,
+        Improvement::Hisq { naik_epsilon: 0.0 },
+    );
+    for (mass, site) in [(1.0, [0; 4]), (1.0, [1, 0, 0, 0]), (30.0, [0; 4])] {
+        let [got, wanted] = [1e-10, 1e-14].map(|tolerance| {
+            let mut solver = Solver::new(&free.with_mass(mass).unwrap(), Tolerance::Relative(tolerance)).unwrap();
+            solver.propagator(&Source::point(site)).unwrap().0.pion_correlator().unwrap()
+        });
+        // The free correlator vanishes half-way.
+        assert!(wanted[31] < 1e-15 * wanted[0] && (0..64).all(|t| t == 32 || (got[t] / wanted[t] - 1.0).abs() < 1e-6));
     }
 }

@@ -191,10 +191,10 @@ fn a_grid_that_misfits_is_refused_with_those_that_fit() {
     assert_all_fail(job(2, |ranks| read_gauge_part(&odd, &STRICT, &ranks)), "the y extent is 3");
 }
 
-/// Rank 1 claims to share its machine with more ranks than any memory could serve.
-struct Crowded(Threads);
+/// A rank that claims to be one of so many on its machine.
+pub struct OnNode(pub Threads, pub usize);
 
-impl Communicator for Crowded {
+impl Communicator for OnNode {
     fn rank(&self) -> usize {
         self.0.rank()
     }
@@ -204,7 +204,7 @@ impl Communicator for Crowded {
     }
 
     fn on_node(&self) -> (usize, usize) {
-        (0, if self.rank() == 1 { 1 << 40 } else { 1 })
+        (0, self.1)
     }
 
     fn all_gather(&self, mine: &[u8]) -> Result<Vec<u8>, RankError> {
@@ -224,7 +224,8 @@ impl Communicator for Crowded {
 #[test]
 fn a_lack_of_memory_on_one_rank_reaches_all() {
     let file = saved(&openqcd(&divisible_field()));
-    let group = Threads::group(4).into_iter().map(Crowded).collect();
+    let group =
+        Threads::group(4).into_iter().zip([1, 1 << 40, 1, 1]).map(|(rank, sharers)| OnNode(rank, sharers)).collect();
     assert_all_fail(job_on(group, |ranks| read_gauge_part(&file, &STRICT, &ranks)), "out of host memory");
 }
 

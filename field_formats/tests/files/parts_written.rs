@@ -6,7 +6,7 @@ use crate::{
     samples::*,
     *,
 };
-use quarkstream_field_formats::ranks::{Communicator, Grid, RankError, Ranks, Threads};
+use quarkstream_field_formats::ranks::{Grid, Ranks, Threads};
 use std::{fs, path::Path};
 use tempfile::tempdir;
 
@@ -118,41 +118,11 @@ fn a_rank_that_leaves_stops_the_others() {
     }
 }
 
-/// A rank that says it has a machine to itself.
-struct Remote(Threads);
-
-impl Communicator for Remote {
-    fn rank(&self) -> usize {
-        self.0.rank()
-    }
-
-    fn size(&self) -> usize {
-        self.0.size()
-    }
-
-    fn on_node(&self) -> (usize, usize) {
-        (0, 1)
-    }
-
-    fn all_gather(&self, mine: &[u8]) -> Result<Vec<u8>, RankError> {
-        self.0.all_gather(mine)
-    }
-
-    fn exchange(
-        &self,
-        sends: &[(usize, &[u8])],
-        receives: &mut [(usize, &mut [u8])],
-        meanwhile: &mut dyn FnMut(),
-    ) -> Result<(), RankError> {
-        self.0.exchange(sends, receives, meanwhile)
-    }
-}
-
 #[test]
 fn a_file_from_several_machines_passes_its_reading_back() {
     let (gauge, folder) = (divisible_field(), tempdir().unwrap());
     let path = folder.path().join("cfg");
-    job_on(Threads::group(2).into_iter().map(Remote).collect(), |ranks| {
+    job_on(Threads::group(2).into_iter().map(|rank| OnNode(rank, 1)).collect(), |ranks| {
         create(&path, &ranks).write_part(&part_of(&gauge, &ranks), "far").unwrap();
     });
     assert!(fs::read(path).unwrap() == written(&gauge, OutputFormat::Ildg, "far") && entries(&folder) == 1);
