@@ -1,8 +1,8 @@
 //! A Dirac operator of any action, chosen at run time.
 
 use crate::{
-    AnyFormat, Compression, Dagger, DomainWall, DomainWallParameters, Double2, FormatChoice, GaugeField, Result,
-    SpinorField, Staggered, StaggeredParameters, Wilson, WilsonParameters,
+    AnyFormat, Boundary, Compression, Dagger, DomainWall, DomainWallParameters, Double2, FormatChoice, GaugeField,
+    Result, SpinorField, Staggered, StaggeredParameters, Wilson, WilsonParameters,
 };
 use kernels::Kind;
 
@@ -65,6 +65,24 @@ impl DiracParameters {
             Self::Staggered(_) => Kind::Colours,
             Self::DomainWall(parameters) => Kind::Layers(parameters.coefficients.len()),
         }
+    }
+
+    /// What a column of a source or a propagator holds: domain-wall quarks have no layers there.
+    pub fn physical_kind(&self) -> Kind {
+        if let Self::DomainWall(_) = self { Kind::Spinor } else { self.kind() }
+    }
+
+    /// The boundary conditions along x, y, z and t.
+    pub fn boundaries(&self) -> [Boundary; 4] {
+        match self {
+            Self::Wilson(parameters) => parameters.boundaries,
+            Self::Staggered(parameters) => parameters.boundaries,
+            Self::DomainWall(parameters) => parameters.boundaries,
+        }
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self, Self::Wilson(wilson) if wilson.is_open())
     }
 
     /// The operator on a gauge field.

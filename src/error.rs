@@ -6,7 +6,7 @@ use crate::{
 };
 use field_formats::{
     files::FileError,
-    geometry::GeometryError,
+    geometry::{AXES, GeometryError},
     memory::OutOfMemory,
     ranks::{GridError, RankError},
 };
@@ -54,6 +54,12 @@ pub enum Error {
         "the operator's site term is singular, or nearly, at some site; lower csw or the mass splitting, or raise the mass"
     )]
     SingularSiteTerm,
+
+    #[error(
+        "a link along {} is {defect:.1e} from unitary, too far to smear or flow. If time is open, use only the axes xyz",
+        AXES[*.axis]
+    )]
+    NotUnitary { axis: usize, defect: f64 },
 
     #[error("a field on a {0} lattice meets one on a {1} lattice")]
     LatticeMismatch(Lattice, Lattice),

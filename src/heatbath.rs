@@ -1,10 +1,8 @@
 //! Quenched gauge fields for Wilson's plaquette action.
 
-use crate::{
-    Device, Double2, Error, Field, FormatChoice, GaugeField, Lattice, Parity, Result, Sites, device::Launch, random,
-};
+use crate::{Device, Double2, Error, Field, FormatChoice, GaugeField, Lattice, Parity, Result, device::Launch, random};
 use kernels::{
-    Kind, Shape,
+    Kind,
     heatbath::{Move, MoveLinks, Staples},
 };
 
@@ -34,17 +32,31 @@ pub struct Heatbath {
 impl Heatbath {
     /// A chain with four overrelaxation steps to a sweep.
     pub fn new(device: &Device, lattice: Lattice, beta: f64, seed: u64, start: Start) -> Result<Self> {
-        Error::require((0.0..=1e6).contains(&beta), "beta", beta, "a number from 0 to 1e6")?;
+        Self::validate(beta)?;
         let roughness = if start == Start::Hot { 1e6 } else { 0.0 };
-        let links =
-            GaugeField::exact(device, lattice, &|site, axis| random::link(seed, roughness, lattice.index(site), axis))?;
-        let staples = Field::zeros(
-            device,
-            lattice,
-            Sites::All,
-            Shape { kind: Kind::Matrices(1), format: Double2.any(), columns: 1 },
-        )?;
-        Ok(Self { links, staples, beta, seed, overrelaxation: 4, steps: 0 })
+        let link = |site, axis| random::link(seed, roughness, lattice.index(site), axis);
+        Self::on(GaugeField::exact(device, lattice, &link)?, beta, seed, 0)
+    }
+
+    /// The chain that had this field after so many sweeps. It goes on to the same fields as that would have.
+    pub fn resume(links: &GaugeField, beta: f64, seed: u64, sweeps: u32) -> Result<Self> {
+        Self::validate(beta)?;
+        Self::on(links.duplicate()?, beta, seed, sweeps)
+    }
+
+    fn on(links: Field, beta: f64, seed: u64, steps: u32) -> Result<Self> {
+        let staples = links.zeros_of(Kind::Matrices(1), Double2.any())?;
+        Ok(Self { links, staples, beta, seed, overrelaxation: 4, steps })
+    }
+
+    /// Fails on a coupling that is out of range.
+    pub fn validate(beta: f64) -> Result<()> {
+        Error::require((0.0..=1e6).contains(&beta), "beta", beta, "a number from 0 to 1e6")
+    }
+
+    /// The sweeps so far.
+    pub fn sweeps(&self) -> u32 {
+        self.steps
     }
 
     /// Sets the overrelaxation steps in a sweep.

@@ -27,6 +27,8 @@ mod dirac;
 mod domain_wall;
 mod error;
 mod field;
+pub mod gauge;
+pub mod hadrons;
 pub mod heatbath;
 #[cfg(feature = "mpi")]
 pub mod mpi;
@@ -34,8 +36,11 @@ mod operator;
 mod propagator;
 pub mod random;
 pub mod reference;
+mod smearing;
 pub mod solver;
+mod source;
 mod staggered;
+pub mod statistics;
 mod wilson;
 
 pub use device::Device;
@@ -55,7 +60,9 @@ pub use field_formats::{
 pub use kernels::{self, AnyFormat, FormatChoice, Kind, wilson::Dagger};
 pub use num_complex::Complex64;
 pub use operator::{Active, Affine, LinearOperator, Normal, Preconditioner, Scratch, Shifted, Vector};
-pub use propagator::{Propagator, Source};
+pub use propagator::Propagator;
+pub use smearing::{Gaussian, Smearing};
 pub use solver::{Solver, Tolerance};
+pub use source::{Momentum, Source};
 pub use staggered::{Improvement, Staggered, StaggeredEvenOdd, StaggeredParameters};
 pub use wilson::{Boundary, EvenOdd, Mass, Wilson, WilsonBuilder, WilsonParameters};

@@ -7,7 +7,7 @@ use crate::host::Spinor;
 use std::{array::from_fn, f64::consts::FRAC_1_SQRT_2};
 
 /// √2 times the matrix that takes DeGrand–Rossi components to stored ones.
-const TO_STORED: [[f64; 4]; 4] =
+pub const TO_STORED: [[f64; 4]; 4] =
     [[0.0, 1.0, 0.0, 1.0], [-1.0, 0.0, -1.0, 0.0], [0.0, 1.0, 0.0, -1.0], [-1.0, 0.0, 1.0, 0.0]];
 
 #[inline(always)]

@@ -12,7 +12,7 @@ pub struct Complex<L> {
 }
 
 /// A fourth root of unity. Multiplying by one swaps and negates, and costs no arithmetic.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs)]
 pub enum Phase {
     One,
@@ -30,6 +30,14 @@ impl Phase {
             Self::MinusI => Self::I,
             real => real,
         }
+    }
+}
+
+impl Mul for Phase {
+    type Output = Self;
+
+    fn mul(self, other: Self) -> Self {
+        [Self::One, Self::I, Self::MinusOne, Self::MinusI][(self as usize + other as usize) & 3]
     }
 }
 

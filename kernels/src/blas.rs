@@ -1,7 +1,7 @@
 //! Linear algebra on spinor fields. Coefficients and results are each column's own scalars.
 
 use crate::{Input, Kernel, Output, Program, Reduction, Site, Slot, spinor::Quark};
-use field_formats::lane::Lane;
+use field_formats::{geometry::TIME, lane::Lane};
 
 const X: Input = Input(0);
 const Y: Output = Output(0);
@@ -42,7 +42,7 @@ impl Update {
                 let by = Quark::read_output(site, Y).mul_add(site.complex_scalar(b), Quark::zero(site));
                 Quark::read(site, X).mul_add(site.complex_scalar(a), by)
             }
-            Self::WeighSlices(first) => Quark::read_output(site, Y).scale(site.slice_scalar(first)),
+            Self::WeighSlices(first) => Quark::read_output(site, Y).scale(site.scalar_along(TIME, first)),
             Self::Combine => {
                 let cy = Quark::read_output(site, Y).scale(site.constant(2));
                 let sum = Quark::read(site, Input(1)).scale_add(site.constant(1), cy);

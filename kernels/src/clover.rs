@@ -20,7 +20,7 @@ use crate::{
 use field_formats::{
     complex::{Complex, Phase},
     compression::{Compression, Matrix, Rows18},
-    geometry::{Shift, Step, TIME},
+    geometry::{Shift, TIME},
     lane::Lane,
     unroll,
 };
@@ -120,13 +120,7 @@ impl Program for AddPlane {
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {
         let axes = if self.electric { [self.k, TIME] } else { [(self.k + 1) % 3, (self.k + 2) % 3] };
-        let [mut a, mut b] = axes.map(Step::forward);
-        let mut leaves = matrix::zero(site.literal(0.0));
-        for _ in 0..4 {
-            let leaf = Links(Input(0), self.compression).path(site, &[a, b, a.reversed(), b.reversed()]);
-            leaves = matrix::scale_add(&leaf, site.literal(1.0), leaves);
-            (a, b) = (b, a.reversed());
-        }
+        let leaves = Links(Input(0), self.compression).leaves(site, axes);
         // F is (Q − Q†) / 8. H has a factor −i/2, and enters Y with another i if k is y.
         let field = matrix::scale_add(&matrix::adjoint(&leaves), site.literal(-1.0), leaves);
         let mut weight = site.constant(0) * site.literal(1.0 / 16.0);

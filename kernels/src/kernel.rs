@@ -31,6 +31,9 @@ pub enum Kind {
     Links(Compression),
     /// Some records of 18 reals.
     Matrices(usize),
+    /// A batch of quarks as one field, with a component for each layer of each column, so that a program can mix them.
+    #[allow(missing_docs)]
+    Joined { planes: usize, reals: usize },
 }
 
 impl Kind {
@@ -39,7 +42,7 @@ impl Kind {
         match self {
             Self::Spinor | Self::Doublet | Self::Layers(_) | Self::Colours | Self::Phases => 1,
             Self::Links(_) => 4,
-            Self::Matrices(count) => count,
+            Self::Matrices(count) | Self::Joined { planes: count, .. } => count,
         }
     }
 
@@ -64,6 +67,7 @@ impl Kind {
             Self::Colours => 6,
             Self::Phases => 4,
             Self::Matrices(_) => 18,
+            Self::Joined { reals, .. } => reals,
             Self::Links(compression) => compression.reals(),
         }
     }
@@ -79,6 +83,7 @@ impl fmt::Display for Kind {
             Self::Phases => f.write_str("phases"),
             Self::Links(_) => f.write_str("links"),
             Self::Matrices(_) => f.write_str("matrices"),
+            Self::Joined { .. } => f.write_str("joined quarks"),
         }
     }
 }
@@ -105,7 +110,12 @@ impl Shape {
         (self.kind.components() * self.kind.layers()).saturating_mul(self.columns)
     }
 
-    /// The bytes of those records.
+    /// The same memory as [`Kind::Joined`].
+    pub fn joined(self) -> Self {
+        Self { kind: Kind::Joined { planes: self.planes(), reals: self.kind.reals() }, columns: 1, ..self }
+    }
+
+    /// The bytes of the records at a site.
     pub fn site_bytes(self) -> usize {
         (4 * self.words()).saturating_mul(self.planes())
     }

@@ -2,26 +2,31 @@
 //!
 //! A [`Program`] says what happens at one site, over any [`Lane`](field_formats::lane::Lane). [`cpu`] runs it on SIMD
 //! vectors; [`cuda`] runs it on a recorder, and wraps what was recorded in a hand-written skeleton. The physics is in
-//! [`wilson`], [`site_term`], [`clover`], [`fifth`], [`staggered`], [`smearing`], [`links`],
-//! [`heatbath`], [`blas`] and [`krylov`].
+//! [`wilson`], [`site_term`], [`clover`], [`fifth`], [`staggered`], [`smearing`], [`links`], [`heatbath`], [`flow`],
+//! [`observables`], [`source`], [`contraction`], [`blas`] and [`krylov`].
 
 mod any_format;
 pub mod blas;
 pub mod boundary;
 pub mod clover;
+pub mod contraction;
 pub mod cpu;
 pub mod cuda;
 pub mod fifth;
+pub mod flow;
+pub mod gamma;
 pub mod halo;
 pub mod heatbath;
 mod kernel;
 pub mod krylov;
 pub mod links;
 pub mod matrix;
+pub mod observables;
 pub mod packing;
 mod program;
 pub mod site_term;
 pub mod smearing;
+pub mod source;
 pub mod spinor;
 pub mod staggered;
 pub mod wilson;

@@ -46,6 +46,17 @@ impl Links {
         }
         product
     }
+
+    /// The sum of the four plaquettes in a plane that start here, all oriented from the first axis to the second.
+    #[inline(always)]
+    pub fn leaves<S: Site>(self, site: &mut S, axes: [usize; 2]) -> Matrix<S::Lane> {
+        let ([mut a, mut b], mut sum) = (axes.map(Step::forward), matrix::zero(site.literal(0.0)));
+        for _ in 0..4 {
+            sum = matrix::scale_add(&self.path(site, &[a, b, a.reversed(), b.reversed()]), site.literal(1.0), sum);
+            (a, b) = (b, a.reversed());
+        }
+        sum
+    }
 }
 
 /// Writes its input with another compression, and in the output's format.

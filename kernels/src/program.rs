@@ -68,8 +68,8 @@ pub trait Site {
     /// One of this column's scalars.
     fn scalar(&self, slot: Slot) -> Self::Lane;
 
-    /// The scalar `t` slots after `first`, where `t` is this site's time.
-    fn slice_scalar(&self, first: Slot) -> Self::Lane;
+    /// The scalar as many slots after `first` as this site's coordinate along an axis of the whole lattice.
+    fn scalar_along(&self, axis: usize, first: Slot) -> Self::Lane;
 
     /// `near` where `depth` steps would leave the lattice and wrap around, and `inside` elsewhere.
     fn near_end(&self, step: Step, depth: usize, near: Self::Lane, inside: Self::Lane) -> Self::Lane;

@@ -38,6 +38,27 @@ impl<L: Lane> ColourVector<L> {
         Self(unroll!(c in [0, 1, 2] => self.0[c].scale_add(factor, term.0[c])))
     }
 
+    /// `selfᵀ other`.
+    #[inline(always)]
+    pub fn contract(self, other: Self) -> Complex<L> {
+        self.0[2].mul_add(other.0[2], self.0[1].mul_add(other.0[1], self.0[0] * other.0[0]))
+    }
+
+    /// `self† other`.
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> Complex<L> {
+        Self(unroll!(c in [0, 1, 2] => self.0[c].conj())).contract(other)
+    }
+
+    /// `ε_abc self_a other_b`.
+    #[inline(always)]
+    pub fn cross(self, other: Self) -> Self {
+        Self(unroll!(c in [0, 1, 2] => {
+            let (a, b) = ((c + 1) % 3, (c + 2) % 3);
+            self.0[a].mul_add(other.0[b], -self.0[b] * other.0[a])
+        }))
+    }
+
     /// `link * self`.
     #[inline(always)]
     pub fn transport(self, link: &Matrix<L>) -> Self {

@@ -26,6 +26,7 @@ pub struct Launch<'a> {
     precision: Option<Precision>,
     seed: [u32; 3],
     backward: bool,
+    joined: bool,
     chain: Option<&'a Chain>,
 }
 
@@ -51,6 +52,7 @@ impl<'a> Launch<'a> {
             precision: None,
             seed: [0; 3],
             backward: false,
+            joined: false,
             chain: None,
         }
     }
@@ -85,6 +87,11 @@ impl<'a> Launch<'a> {
         Self { backward, ..self }
     }
 
+    /// Shows the program each input as one column, of [`Kind::Joined`](crate::Kind::Joined).
+    pub fn joined(self) -> Self {
+        Self { joined: true, ..self }
+    }
+
     pub(crate) fn chain(self, chain: Option<&'a Chain>) -> Self {
         Self { chain, ..self }
     }
@@ -97,14 +104,17 @@ impl<'a> Launch<'a> {
         let signature = Signature {
             part: first.part(),
             precision: self.kernel.precision(self.precision.unwrap_or(first.format().precision())),
-            inputs: inputs.iter().map(|field| field.shape()).collect(),
+            inputs: inputs
+                .iter()
+                .map(|field| if self.joined { field.shape().joined() } else { field.shape() })
+                .collect(),
             outputs: outputs.iter().map(|field| field.shape()).collect(),
         };
         let columns = signature.columns();
-        for (index, field) in fields().enumerate() {
+        for (index, (field, shape)) in fields().zip(signature.outputs.iter().chain(&signature.inputs)).enumerate() {
             field.require_beside(first)?;
-            if field.columns() != columns && (field.columns() != 1 || index < outputs.len()) {
-                return Err(Error::BatchMismatch(field.columns(), columns));
+            if shape.columns != columns && (shape.columns != 1 || index < outputs.len()) {
+                return Err(Error::BatchMismatch(shape.columns, columns));
             }
         }
 

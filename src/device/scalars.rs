@@ -33,6 +33,12 @@ impl Scalars {
         Ok(Self { device: device.clone(), columns, slots, buffer, traffic: Mutex::default() })
     }
 
+    /// A table with these rows, which are equally long.
+    pub(crate) fn from_rows(device: &Device, rows: &[Vec<f64>]) -> Result<Self> {
+        let table = Self::zeros(device, rows.len(), rows.first().map_or(0, Vec::len))?;
+        table.upload(&rows.concat()).map(|()| table)
+    }
+
     /// The values, row after row, once all queued work is done.
     pub fn download(&self) -> Result<Vec<f64>> {
         Ok(pod_collect_to_vec(self.buffer().read(0..2 * self.columns * self.slots, &mut Vec::new())?))

@@ -74,8 +74,7 @@ impl Solver {
         if self.driver.workspace.is_none() {
             device.require_memory(Self::least_bytes(lattice, &parameters, &self.driver.settings))?;
         }
-        let kind = if let Kind::Layers(_) = parameters.kind() { Kind::Spinor } else { parameters.kind() };
-        self.propagate(&source.field_of(kind, device, lattice)?)
+        self.propagate(&source.field_of(parameters.physical_kind(), device, lattice)?)
     }
 
     /// Like [`Self::propagator`], for any batch of sources. For domain-wall quarks these are physical ones.

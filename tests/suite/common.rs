@@ -1,4 +1,5 @@
-use quarkstream::{reference::relative_error, *};
+use nalgebra::Matrix3;
+use quarkstream::{field_formats::geometry::Step, reference::relative_error, *};
 
 pub fn lattice(extents: [usize; 4]) -> Lattice {
     Lattice::new(extents).unwrap()
@@ -12,6 +13,28 @@ pub fn upload(device: &Device, lattice: Lattice, columns: &[&[Spinor]]) -> Spino
     let mut field = SpinorField::zeros(device, lattice, Sites::All, columns.len(), Double2).unwrap();
     field.upload(columns).unwrap();
     field
+}
+
+pub fn dense(link: &Link) -> Matrix3<Complex64> {
+    Matrix3::from_fn(|row, column| link[row][column])
+}
+
+pub fn sparse(link: &Matrix3<Complex64>) -> Link {
+    link.transpose().into()
+}
+
+/// A random gauge transformation at the site with an index.
+pub fn rotation(site: usize) -> Matrix3<Complex64> {
+    dense(&random::link(7, 5.0, site, 0))
+}
+
+pub fn gauge_rotated(links: &HostGauge) -> HostGauge {
+    let dims = links.dims();
+    let rotate = |site, mu| {
+        let [here, ahead] = [site, dims.neighbour(site, Step::forward(mu))].map(|site| rotation(dims.index(site)));
+        sparse(&(here * dense(links.link(site, mu)) * ahead.adjoint()))
+    };
+    HostGauge::from_fn(dims, rotate).unwrap()
 }
 
 pub fn wilson(device: &Device, links: &HostGauge, mass: Mass) -> Wilson {

@@ -5,14 +5,24 @@ use crate::{
     cuda_tools::{link_shape, output, spinor_shape},
 };
 use quarkstream::{
-    field_formats::{basis, complex::Complex, lane::Lanes},
+    field_formats::{
+        basis,
+        complex::Complex,
+        lane::{Lanes, Precision},
+    },
     kernels::{
-        Shape,
+        Kernel, Shape, Signature,
         boundary::Wrap,
-        cuda::{Arguments, Card, Pack, PackArguments, Schedule, Shipment},
+        contraction::{Mesons, Nucleon, Overlap, density},
+        cpu,
+        cuda::{Arguments, Card, Pack, PackArguments, Recording, Schedule, Shipment},
+        flow::Descend,
+        gamma::Gamma,
         halo::Halo,
+        observables::JoinLines,
         packing::{Packing, Record},
         site_term::{Combination, constants},
+        source::{Diffuse, Draw, Separable, Spread},
         wilson::WilsonHop,
     },
     ranks::Ranks,
@@ -21,14 +31,17 @@ use quarkstream::{
 use rayon::prelude::*;
 use std::{fs, process::Command};
 
-/// A field in the GPU's layout, in host memory.
+/// A field in the layout of a device, in host memory.
 struct Packed(Packing, [Vec<u128>; 2]);
 
 impl Packed {
     fn new(lattice: Lattice, shape: Shape, record: impl Fn(usize, Coordinates) -> Record + Sync) -> Self {
-        let packing = Packing::gpu(ranks::Part::whole(lattice), shape);
+        Self::with(Packing::gpu(ranks::Part::whole(lattice), shape), shape, record)
+    }
+
+    fn with(packing: Packing, shape: Shape, record: impl Fn(usize, Coordinates) -> Record + Sync) -> Self {
         let buffers = Parity::BOTH.map(|parity| {
-            let mut buffer = vec![0u128; packing.plane_words() / 4 * shape.columns * shape.kind.components()];
+            let mut buffer = vec![0u128; packing.plane_words() / 4 * shape.planes()];
             for (plane, words) in bytemuck::cast_slice_mut(&mut buffer).chunks_mut(packing.plane_words()).enumerate() {
                 packing.pack(words, parity, 0, 0, &|site| record(plane, site));
             }
@@ -37,14 +50,19 @@ impl Packed {
         Self(packing, buffers)
     }
 
-    fn spinors(&self, lattice: Lattice, column: usize) -> Vec<Spinor> {
+    fn records(&self, lattice: Lattice, column: usize) -> Vec<Record> {
         let Self(packing, buffers) = self;
         let plane = |buffer| {
             &bytemuck::cast_slice::<u128, u32>(buffer)[column * packing.plane_words()..][..packing.plane_words()]
         };
         let records = buffers.each_ref().map(|buffer| packing.unpack(plane(buffer)).unwrap());
-        let at = |site| records[Parity::of(site) as usize][packing.place(site).block * 32 + packing.place(site).lane];
-        (0..lattice.volume()).map(|index| basis::from_stored(&bytemuck::cast(at(lattice.coordinates(index))))).collect()
+        let index = |site| packing.place(site).block * packing.lanes() + packing.place(site).lane;
+        let sites = (0..lattice.volume()).map(|index| lattice.coordinates(index));
+        sites.map(|site| records[Parity::of(site) as usize][index(site)]).collect()
+    }
+
+    fn spinors(&self, lattice: Lattice, column: usize) -> Vec<Spinor> {
+        self.records(lattice, column).into_iter().map(|record| basis::from_stored(&bytemuck::cast(record))).collect()
     }
 }
 
@@ -159,6 +177,86 @@ fn generated_stencils_agree_with_the_reference_on_the_host() {
         for column in 0..columns {
             let wanted = reference::Wilson::new(&gauge, mass, boundaries).apply(&noise(lattice, column as u64), dagger);
             assert_close(&out.spinors(lattice, column), &wanted.unwrap(), check::error_limit(format));
+        }
+    });
+}
+
+/// The kernels of sources, smearing and contractions that have no sums, with their inputs and outputs.
+pub fn measuring_programs(lattice: Lattice) -> Vec<(Kernel, Vec<Shape>, Vec<Shape>)> {
+    let of = |kind, columns| Shape { kind, format: Double2.any(), columns };
+    let (links, line) = (of(Kind::Links(Compression::Rows18), 1), of(Kind::Matrices(1), 1));
+    let (colours, spinors) = (of(Kind::Colours, 3), of(Kind::Spinor, 12));
+    let (channels, wraps) = ([[Gamma::Y; 2], [Gamma::FIVE_T, Gamma::FIVE]], [Wrap::Sign, Wrap::Twist, Wrap::Plain]);
+    vec![
+        (Nucleon::new(false).kernel(), vec![spinors.joined(); 2], vec![line]),
+        (
+            Descend::new(3, [true, false, false, true], true, true).kernel(),
+            vec![links],
+            vec![links, of(Kind::Matrices(4), 1)],
+        ),
+        (Mesons::new(&channels).kernel(), vec![spinors.joined(); 2], vec![of(density(2), 1)]),
+        (Overlap { columns: 3, reals: 6 }.kernel(), vec![colours.joined(); 2], vec![line]),
+        (Draw { profile: Separable { extents: lattice.extents() }, noise: true }.kernel(), vec![], vec![colours]),
+        (Spread.kernel(), vec![colours.joined()], vec![spinors]),
+        (Diffuse(wraps).kernel(), vec![links, spinors], vec![spinors]),
+        (Diffuse(wraps).kernel(), vec![links, colours], vec![colours]),
+        (JoinLines(8).kernel(), vec![line; 2], vec![line]),
+    ]
+}
+
+#[test]
+#[ignore = "needs g++"]
+fn generated_measurements_agree_with_the_cpu_on_the_host() {
+    let lattice = lattice([6, 4, 2, 10]);
+    let (part, slots, seed) = (ranks::Part::whole(lattice), 64, [1, 2, 3]);
+    let noise = |field: usize, plane, site| {
+        bytemuck::cast::<_, Record>(random::spinor(field as u64, plane, site)).map(|real| 0.4 * real)
+    };
+    measuring_programs(lattice).into_par_iter().for_each(|(kernel, inputs, outputs)| {
+        let signature = Signature { part, precision: Precision::F64, inputs, outputs };
+        let recording = Recording::new(&kernel, &signature).unwrap();
+        let [mut on_cpu, mut on_gpu] = [Packing::cpu, Packing::gpu].map(|packing| {
+            let pack = |(field, &shape)| {
+                Packed::with(packing(part, shape), shape, |plane, site| noise(field, plane, lattice.index(site)))
+            };
+            signature.inputs.iter().chain(&signature.outputs).enumerate().map(pack).collect::<Vec<_>>()
+        });
+        let constants = noise(99, 0, 0);
+        let mut scalars: Vec<f64> =
+            (0..slots * signature.columns()).map(|i| if i % slots == 0 { 0.0 } else { noise(98, 0, i)[0] }).collect();
+
+        let mut arguments = Arguments {
+            parities: 2,
+            scalars: scalars.as_ptr() as u64,
+            slots: slots as u32,
+            seed,
+            ..Default::default()
+        };
+        arguments.constants.copy_from_slice(&constants[..20]);
+        arguments
+            .fields
+            .iter_mut()
+            .zip(&mut on_gpu)
+            .for_each(|(to, field)| *to = field.1.each_mut().map(|b| b.as_mut_ptr() as u64));
+        let source = recording.source(&Schedule::heuristic(&recording, Card::H100));
+        HostKernel::new(&source.text, recording.name()).run([2 * source.grid as u32, source.threads], &arguments);
+
+        let (inputs, outputs) = on_cpu.split_at_mut(signature.inputs.len());
+        let inputs = inputs.iter().map(|field| field.1.each_ref().map(|b| bytemuck::cast_slice(b))).collect();
+        let outputs = outputs.iter_mut().map(|field| field.1.each_mut().map(|b| bytemuck::cast_slice_mut(b))).collect();
+        let (sites, constants, keys, scalars) = (Sites::All, &constants[..], &[0; 2][..], &mut scalars[..]);
+        cpu::run(
+            &kernel,
+            &signature,
+            &recording.usage,
+            cpu::Operands { sites, pass: None, inputs, outputs, constants, keys, seed, scalars },
+        );
+
+        for (field, shape) in (signature.inputs.len()..).zip(&signature.outputs) {
+            let all = |fields: &[Packed]| {
+                (0..shape.planes()).flat_map(|plane| fields[field].records(lattice, plane)).collect::<Vec<_>>()
+            };
+            assert!(reference::relative_error(&all(&on_gpu), &all(&on_cpu)) < 1e-14, "{}", kernel.name());
         }
     });
 }

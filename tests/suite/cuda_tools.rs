@@ -13,6 +13,7 @@ use quarkstream::{
         blas::{Measure, Update},
         boundary::Wrap,
         clover,
+        contraction::Project,
         cuda::{Card, Chain, Pack, Recording, Schedule},
         fifth::MixLayers,
         heatbath::{Move, MoveLinks, Staples},
@@ -22,8 +23,10 @@ use quarkstream::{
             gcr::Gcr,
         },
         links::{Deviation, Repack},
+        observables::{DualPlanes, WorstLinks},
         site_term::{Combination, Placement, SiteTerm},
         smearing::{EachLink, ProjectUnitary, Staple},
+        source::Separable,
         staggered::StaggeredHop,
         wilson::WilsonHop,
     },
@@ -107,6 +110,12 @@ fn every_program_compiles_for_old_and_new_cards() {
         (Staple(0, 3).kernel(), vec![whole, staples], vec![staples]),
         (EachLink::SplitPhase.kernel(), vec![whole], vec![whole, phases]),
         (ProjectUnitary.kernel(), vec![], vec![staples]),
+    ]);
+    programs.extend(crate::cuda_on_host::measuring_programs(lattice));
+    programs.extend([
+        (DualPlanes(1).kernel(), vec![whole], vec![]),
+        (WorstLinks.kernel(), vec![whole], vec![]),
+        (Project { count: 3, weight: Separable { extents: lattice.extents() } }.kernel(), vec![staples], vec![]),
     ]);
     let updates = [Update::Clear, Update::Axpby(slot, slot), Update::WeighSlices(slot), Update::Combine, Update::Noise];
     let measures = [Measure::Dot, Measure::SliceNormsSqr, Measure::Largest].map(|measure| measure(slot));

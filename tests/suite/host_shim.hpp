@@ -19,6 +19,7 @@ template <class T> T load_link(Address<T> at) { return *at.pointer; }
 template <class T> T load_matrix(Address<T> at) { return *at.pointer; }
 template <class T> T load_neighbour(Address<T> at) { return *at.pointer; }
 template <class T> T load_operand(Address<T> at) { return *at.pointer; }
+template <class T> T load_output(Address<T> at) { return *at.pointer; }
 template <class T> void store(Address<T> at, T v) { *at.pointer = v; }
 #define __shared__
 

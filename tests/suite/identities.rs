@@ -1,7 +1,7 @@
 //! Physics that the operator must obey, whatever the reference says.
 
 use crate::common::*;
-use nalgebra::{Matrix3, Matrix4};
+use nalgebra::Matrix4;
 use quarkstream::{
     reference::{from_matrix, gamma5, gammas, to_matrix},
     *,
@@ -37,22 +37,14 @@ fn plane_waves_follow_the_free_field_formula(device: &Device) {
 
 fn the_operator_is_gauge_covariant(device: &Device) {
     let (lattice, mass) = (lattice(EXTENTS), Mass::Kappa(0.12));
-    let matrix = |link: &Link| Matrix3::from_fn(|row, column| link[row][column]);
-    let g = |site: Coordinates| matrix(&random::link(7, 5.0, lattice.index(site), 0));
     let links = random::gauge(lattice, 1.0, 1).unwrap();
-    let rotated_links = HostGauge::from_fn(lattice.dims(), |site, mu| {
-        let mut ahead = site;
-        ahead[mu] = (site[mu] + 1) % EXTENTS[mu];
-        let link = g(site) * matrix(links.link(site, mu)) * g(ahead).adjoint();
-        from_fn(|row| from_fn(|column| link[(row, column)]))
-    });
     let rotate = |psi: &[Spinor]| -> Vec<Spinor> {
-        (0..psi.len()).map(|i| from_matrix(&(to_matrix(&psi[i]) * g(lattice.coordinates(i)).transpose()))).collect()
+        (0..psi.len()).map(|i| from_matrix(&(to_matrix(&psi[i]) * rotation(i).transpose()))).collect()
     };
     let clover = |links| {
         Wilson::new(&GaugeField::upload(device, links).unwrap(), mass).clover(1.4).twisted_mass(0.2).build().unwrap()
     };
-    let (psi, rotated_links) = (noise(lattice, 2), rotated_links.unwrap());
+    let (psi, rotated_links) = (noise(lattice, 2), gauge_rotated(&links));
     let wanted = rotate(&apply(&clover(&links), &psi, Dagger::No));
     assert_close(&apply(&clover(&rotated_links), &rotate(&psi), Dagger::No), &wanted, 1e-14);
 }

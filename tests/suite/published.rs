@@ -2,8 +2,7 @@
 
 use crate::common::*;
 use quarkstream::{
-    field_formats::geometry::Step,
-    reference::{from_matrix, to_matrix},
+    gauge::{LinkSmearing, Smoother},
     solver::{Method, Settings},
     *,
 };
@@ -65,42 +64,26 @@ fn parameters(entry: &Value) -> DiracParameters {
     }
 }
 
-/// A point source at the origin after steps of `1 + width² / (4 steps) Δ`.
-fn smeared_source(gauge: &GaugeField, kind: Kind, width: f64, steps: u64) -> SpinorField {
-    let (lattice, links) = (gauge.lattice(), gauge.download().unwrap());
-    let mut source = Source::point([0; 4]).field(gauge.device(), lattice).unwrap();
-    let smear = |psi: Vec<Spinor>, _| -> Vec<Spinor> {
-        let at = |site: Coordinates| {
-            let hop = |&step: &Step| {
-                let there = lattice.neighbour(site, step);
-                let link = links.link(if step.forward { site } else { there }, step.axis);
-                let link = nalgebra::Matrix3::from_fn(|row, column| link[row][column]);
-                to_matrix(&psi[lattice.index(there)]) * if step.forward { link.transpose() } else { link.conjugate() }
-            };
-            let here = to_matrix(&psi[lattice.index(site)]);
-            let laplacian = Step::all()[..6].iter().map(hop).fold(here.scale(-6.0), |sum, hop| sum + hop);
-            from_matrix(&(here + laplacian.scale(width * width / (4 * steps) as f64)))
-        };
-        (0..psi.len()).map(|index| at(lattice.coordinates(index))).collect()
+pub fn stout(entry: &Value) -> LinkSmearing {
+    let axes = std::array::from_fn(|axis| entry["directions"].as_array().unwrap().contains(&axis.into()));
+    let smoother = Smoother::Stout(entry["rho"].as_f64().unwrap());
+    LinkSmearing { smoother, steps: entry["steps"].as_u64().unwrap() as usize, axes }
+}
+
+fn sources(gauge: &GaugeField, kind: Kind, entry: &Value) -> Result<SpinorField> {
+    let (centre, smearing) = (from_value(entry["source"].clone()).unwrap(), &entry["smearing"]);
+    let source = smearing["r0"].as_f64().map_or(Source::point(centre), |radius| Source::Profile { centre, radius });
+    let Some(mut gaussian) = smearing["width"].as_f64().map(Gaussian::new) else {
+        return source.field_of(kind, gauge.device(), gauge.lattice());
     };
-    let columns: Vec<_> = (0..12).map(|column| (0..steps).fold(source.download(column).unwrap(), smear)).collect();
-    if kind == Kind::Colours {
-        let mut source = Source::point([0; 4]).field_of(kind, gauge.device(), lattice).unwrap();
-        source.fill(|column, site| columns[column][lattice.index(site)][0]).unwrap();
-        return source;
-    }
-    source.upload(&columns).unwrap();
-    source
+    gaussian.steps = smearing["steps"].as_u64().unwrap() as usize;
+    Smearing::new(gauge, gaussian)?.source(&source, kind)
 }
 
 fn correlators(device: &Device) {
     let (mut all, tolerance) = (entries("pion"), Tolerance::Relative(1e-12));
-    all.extend(
-        entries("pion_extended")
-            .into_iter()
-            .filter(|entry| entry["smearing"]["kind"] == "laplace" && entry["stout"].is_null()),
-    );
-    assert_eq!(all.len(), 12 + 6);
+    all.extend(entries("pion_extended"));
+    assert_eq!(all.len(), 12 + 8);
     side_by_side(&all, |entry| {
         let gauge = GaugeField::load(device, data("gauge").join(entry["file"].as_str().unwrap())).unwrap();
         let (parameters, smearing) = (parameters(entry), &entry["smearing"]);
@@ -112,18 +95,12 @@ fn correlators(device: &Device) {
             ));
             all[1].inner = Short4.any();
         }
+        let links =
+            if entry["stout"].is_null() { gauge.clone() } else { stout(&entry["stout"]).apply(&gauge).unwrap() };
         for settings in all {
-            let mut solver = Solver::with_settings(parameters.build(&gauge).unwrap(), tolerance, settings).unwrap();
-            let (propagator, _) = match smearing["width"].as_f64() {
-                Some(width) => solver.propagate(&smeared_source(
-                    &gauge,
-                    parameters.kind(),
-                    width,
-                    smearing["steps"].as_u64().unwrap(),
-                )),
-                None => solver.propagator(&Source::point(from_value(entry["source"].clone()).unwrap())),
-            }
-            .unwrap();
+            let mut solver = Solver::with_settings(parameters.build(&links).unwrap(), tolerance, settings).unwrap();
+            let (propagator, _) =
+                solver.propagate(&sources(&gauge, parameters.physical_kind(), entry).unwrap()).unwrap();
             assert_matches(
                 &propagator.pion_correlator().unwrap(),
                 propagator.midpoint_correlator().unwrap().as_deref(),

@@ -20,7 +20,7 @@ use crate::{
 use bytemuck::{cast_slice, cast_slice_mut};
 use fearless_simd::prelude::*;
 use field_formats::{
-    geometry::{Shift, Step, TIME},
+    geometry::{Shift, Step},
     lane::{Lane, Lanes, Real},
     layout::Place,
 };
@@ -196,9 +196,9 @@ impl<S: Simd, R: Register<S>> Site for Block<'_, '_, S, R> {
     }
 
     #[inline(always)]
-    fn slice_scalar(&self, first: Slot) -> Self::Lane {
-        let ([t, moved_t], moved) = self.coordinates(TIME);
-        Vector::if_set(moved, self.scalar(Slot(first.0 + moved_t)), self.scalar(Slot(first.0 + t)))
+    fn scalar_along(&self, axis: usize, first: Slot) -> Self::Lane {
+        let ([at, moved_at], moved) = self.coordinates(axis);
+        Vector::if_set(moved, self.scalar(Slot(first.0 + moved_at)), self.scalar(Slot(first.0 + at)))
     }
 
     #[inline(always)]

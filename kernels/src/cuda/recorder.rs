@@ -215,9 +215,9 @@ impl<'t> Site for SiteRecorder<'t> {
         self.tape.variable(self.real(), format!("site.scalars[#][{}]", slot.0), &[])
     }
 
-    fn slice_scalar(&self, first: Slot) -> Sym<'t> {
-        self.notes.borrow_mut().use_slots(first, self.slices());
-        self.tape.variable(self.real(), format!("site.scalars[#][{} + site.global(3)]", first.0), &[])
+    fn scalar_along(&self, axis: usize, first: Slot) -> Sym<'t> {
+        self.notes.borrow_mut().use_slots(first, self.signature.part.whole.extents()[axis]);
+        self.tape.variable(self.real(), format!("site.scalars[#][{} + site.global({axis})]", first.0), &[])
     }
 
     fn near_end(&self, step: Step, depth: usize, near: Sym<'t>, inside: Sym<'t>) -> Sym<'t> {

@@ -1,0 +1,92 @@
+//! Contractions on the device.
+//!
+//! Each is summed over a time slice with the weight `exp(−i p·(x − origin))`, and indexed by lattice time.
+
+use super::Gamma;
+use crate::{
+    Complex64, Coordinates, Double2, Field, FormatChoice, Kind, Momentum, Propagator, Result, Sites,
+    device::{Launch, Scalars},
+    source::{separable, wave},
+};
+use field_formats::geometry::TIME;
+use kernels::{
+    Kernel,
+    contraction::{Mesons, Nucleon, Overlap, Project, density},
+    source::Separable,
+};
+
+/// A number for each time slice.
+pub type Slices = Vec<Complex64>;
+
+/// `⟨O(x) O′(source)†⟩` for each channel `[Γ, Γ′]` and momentum, where `O = ψ̄₂ Γ ψ₁` and the two flavours have these
+/// propagators. That is `−tr [Γ S₁ γt Γ′† γt γ₅ S₂† γ₅]`, so that `[Γ, Γ]` is positive at large times.
+pub fn mesons(
+    quarks: [&Propagator; 2],
+    channels: &[[Gamma; 2]],
+    origin: Coordinates,
+    momenta: &[Momentum],
+) -> Result<Vec<Vec<Slices>>> {
+    require_spinors(quarks)?;
+    let some = |channels: &[_]| contract(Mesons::new(channels).kernel(), quarks, channels.len(), origin, momenta);
+    Ok(channels.chunks(Mesons::MOST).map(some).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// `tr [S₁ S₂†]` for each momentum, for quarks of any kind. For staggered ones it is the Goldstone pion.
+pub fn pion(quarks: [&Propagator; 2], origin: Coordinates, momenta: &[Momentum]) -> Result<Vec<Slices>> {
+    let [first, second] = quarks.map(Propagator::field);
+    second.require_kind(first.shape().kind).and(first.require_alike(second))?;
+    let overlap = Overlap { columns: first.shape().planes(), reals: first.shape().kind.reals() };
+    Ok(contract(overlap.kernel(), quarks, 1, origin, momenta)?.concat())
+}
+
+/// `tr [P ⟨N(x) N̄(source)⟩]` for each momentum, where `N = ε_abc (u_aᵀ C γ₅ d_b) u_c` and the propagators are those of
+/// u and d: first for `P = (1 + γt) / 2`, which carries the nucleon forward, and then for `(1 − γt) / 2`.
+pub fn nucleon(quarks: [&Propagator; 2], origin: Coordinates, momenta: &[Momentum]) -> Result<[Vec<Slices>; 2]> {
+    require_spinors(quarks)?;
+    let one = |plus| contract(Nucleon::new(plus).kernel(), quarks, 1, origin, momenta).map(|all| all.concat());
+    Ok([one(true)?, one(false)?])
+}
+
+fn require_spinors(quarks: [&Propagator; 2]) -> Result<()> {
+    quarks.iter().try_for_each(|quark| quark.field().require_kind(Kind::Spinor).and(quark.field().require_columns(12)))
+}
+
+fn contract(
+    kernel: Kernel,
+    quarks: [&Propagator; 2],
+    count: usize,
+    origin: Coordinates,
+    momenta: &[Momentum],
+) -> Result<Vec<Vec<Slices>>> {
+    let [first, second] = quarks.map(Propagator::field);
+    first.require_sites(Sites::All)?;
+    first.lattice().checked_index(origin)?;
+    let mut values = first.zeros_of(density(count), Double2.any())?;
+    Launch::new(kernel).joined().run(&[first, second], &mut [&mut values])?;
+    project(&values, count, origin, momenta)
+}
+
+/// The sums of the first `count` numbers of a density, for each number and momentum.
+pub(crate) fn project(
+    density: &Field,
+    count: usize,
+    origin: Coordinates,
+    momenta: &[Momentum],
+) -> Result<Vec<Vec<Slices>>> {
+    let (extents, mut all) = (density.lattice().extents(), vec![Vec::new(); count]);
+    let (program, slices) = (Project { count, weight: Separable { extents } }, extents[TIME]);
+    let scalars = Scalars::zeros(density.device(), 1, program.sums(count).0)?;
+    for momentum in momenta {
+        let mut row = separable(density.lattice(), |axis, x| {
+            let apart = x + extents[axis] - origin[axis];
+            momentum.get(axis).map_or(Complex64::ONE, |&n| wave(n, apart, extents[axis]).conj())
+        });
+        row.resize(program.sums(count).0, 0.0);
+        scalars.upload(&row)?;
+        Launch::new(program.kernel()).scalars(&scalars).run(&[density], &mut [])?;
+        for (sums, of_number) in scalars.download()?[program.sums(0).0..].chunks(2 * slices).zip(&mut all) {
+            of_number.push((0..slices).map(|t| Complex64::new(sums[t], sums[slices + t])).collect());
+        }
+    }
+    Ok(all)
+}
