@@ -1,7 +1,11 @@
 //! Files that a command writes after its work.
 
 use crate::{failure::Failure, output::Output, plot::Plot, sheet::Sheet};
-use quarkstream::{files::StagedFile, ranks::Ranks};
+use quarkstream::{
+    Error,
+    files::{self, Existing},
+    ranks::Ranks,
+};
 use std::{
     fs, io,
     path::{self, Path, PathBuf},
@@ -17,18 +21,15 @@ impl Destination {
         if fs::metadata(path).is_ok_and(|file| file.permissions().readonly()) {
             return Err(unwritable(path, io::Error::other("it is read-only")));
         }
+        files::check_writable(path, Existing::Replace).map_err(Error::from)?;
         // Resolved, so that two names of one file compare equal.
-        let resolved = StagedFile::create(path).and_then(|_| fs::canonicalize(path).or_else(|_| path::absolute(path)));
+        let resolved = fs::canonicalize(path).or_else(|_| path::absolute(path));
         resolved.map(Self).map_err(|error| unwritable(path, error))
     }
 
     pub fn write(&self, contents: io::Result<impl AsRef<[u8]>>) -> Result<(), Failure> {
-        let written = || {
-            let file = StagedFile::create(&self.0)?;
-            file.write_at(0, contents?.as_ref())?;
-            file.commit()
-        };
-        written().map_err(|error| unwritable(&self.0, error))
+        let contents = contents.map_err(|error| unwritable(&self.0, error))?;
+        Ok(files::write_atomically(&self.0, contents, Existing::Replace).map_err(Error::from)?)
     }
 }
 

@@ -40,7 +40,9 @@ impl From<Error> for Failure {
             | Error::Grid(_)
             | Error::Policy(_)
             | Error::Geometry(GeometryError::Outside { .. }) => Status::Usage,
-            Error::File(ref error) if matches!(error.kind, FileErrorKind::Grid(_)) => Status::Usage,
+            Error::File(ref error) if matches!(error.kind, FileErrorKind::Grid(_) | FileErrorKind::BadRequest(_)) => {
+                Status::Usage
+            }
             _ => Status::Other,
         };
         Self { status, message: error.to_string() }

@@ -2,11 +2,12 @@
 
 use crate::{
     machine::{self, Machine},
-    output::{self, Output, facts},
+    output::{self, Output},
+    storage::{self, Storage},
 };
 use quarkstream::{
     Lattice, Result,
-    files::{GaugeWriter, OutputFormat},
+    files::GaugeWriter,
     heatbath::{Heatbath, Start},
 };
 use serde_json::json;
@@ -39,21 +40,20 @@ pub struct Generate {
     #[arg(long)]
     cold: bool,
 
-    /// The file to write
+    /// The file to write; ILDG unless its extension or --format names another format
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 
-    /// nersc or ildg [default: nersc for a name that ends in .nersc, otherwise ildg]
-    #[arg(long)]
-    format: Option<OutputFormat>,
+    #[command(flatten)]
+    storage: Storage,
 }
 
 impl Generate {
     pub fn run(self, machine: &Machine) -> Result<Output> {
-        let Self { dims, beta, sweeps, overrelaxation, seed, cold, output: path, format } = self;
-        let format = format.or(OutputFormat::from_extension(&path)).unwrap_or(OutputFormat::Ildg);
+        let Self { dims, beta, sweeps, overrelaxation, seed, cold, output: path, storage } = self;
+        let writer = || GaugeWriter::create_shared(&path, storage.options(), &machine.ranks);
         // Made and dropped, so that a bad path is refused now and an interrupted run leaves nothing behind.
-        drop(GaugeWriter::create_shared(&path, format, &machine.ranks)?);
+        drop(writer()?);
         let (device, start) = (machine.open()?, if cold { Start::Cold } else { Start::Hot });
         let (bar, clock) = (output::bar(sweeps as usize, "sweeping"), device.stopwatch());
         let mut chain = Heatbath::new(&device, dims, beta, seed, start)?.overrelaxation(overrelaxation);
@@ -69,7 +69,7 @@ impl Generate {
         let start = if cold { "cold" } else { "hot" };
         let label =
             format!("quenched, beta {beta}, seed {seed}, {sweeps} sweeps of 1+{overrelaxation} from a {start} start");
-        GaugeWriter::create_shared(&path, format, &machine.ranks)?.write_part(&links, &label)?;
+        let written = writer()?.write_part(&links, &label)?;
         let plaquette = links.plaquette(&machine.ranks)?;
         let json = json!({
             "device": device.to_string(),
@@ -82,16 +82,13 @@ impl Generate {
             "start": start,
             "plaquette": plaquette,
             "seconds": seconds,
-            "output": path.display().to_string(),
-            "format": format.to_string(),
         });
-        let text = facts([
+        let rows = vec![
             ("device", machine::describe(&device, links.part.grid)),
             ("gauge field", format!("{dims}, {label}")),
             ("plaquette", format!("{plaquette:.6}")),
             ("time", format!("{seconds:.2} s")),
-            ("file", format!("{}, {format}", path.display())),
-        ]);
-        Ok(Output { json, text, failure: None })
+        ];
+        Ok(storage::report(json, rows, &path, &written))
     }
 }

@@ -1,16 +1,21 @@
 //! `quarkstream info`.
 
 use crate::{
+    contents::{Contents, Links},
     options::FileOptions,
-    output::{Output, facts},
+    output::{self, Output, facts},
 };
-use quarkstream::{Dims, HostGauge, Result, files::GaugeFile, ranks::Ranks};
+use quarkstream::{
+    Complex64, Result,
+    files::{Checksum, FermionFile, GaugeFile, Role},
+    ranks::Ranks,
+};
 use serde_json::json;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Info {
-    /// A NERSC, ILDG, SciDAC, MILC or openQCD gauge file
+    /// A NERSC, ILDG, SciDAC, MILC, openQCD, ETMC or NumPy file
     file: PathBuf,
 
     #[command(flatten)]
@@ -19,18 +24,18 @@ pub struct Info {
 
 impl Info {
     pub fn run(self, ranks: &Ranks) -> Result<Output> {
-        // One rank can read odd extents too.
-        Ok(match ranks.size() {
-            1 => describe(self.options.read(&self.file)?, HostGauge::dims),
-            _ => describe(self.options.read_part(&self.file, ranks)?, |gauge| gauge.part.whole.dims()),
-        })
+        match Contents::read(&self.file, &self.options, ranks)? {
+            Contents::Gauge(file) => Ok(describe_gauge(&file)),
+            Contents::Fermions(file) => describe_fermions(&file, ranks),
+        }
     }
 }
 
-fn describe<G>(file: GaugeFile<G>, dims: impl Fn(&G) -> Dims) -> Output {
+fn describe_gauge(file: &GaugeFile<Links>) -> Output {
     let json = json!({
+        "field": "gauge",
         "format": file.format.to_string(),
-        "dims": dims(&file.gauge).extents(),
+        "dims": file.gauge.dims().extents(),
         "bits": file.bits,
         "plaquette": file.plaquette,
         "header_plaquette": file.header_plaquette,
@@ -40,10 +45,49 @@ fn describe<G>(file: GaugeFile<G>, dims: impl Fn(&G) -> Dims) -> Output {
     let claim = file.header_plaquette.map_or(String::new(), |claimed| format!("  (the header says {claimed})"));
     let text = facts([
         ("format", format!("{}, {} bits", file.format, file.bits)),
-        ("lattice", dims(&file.gauge).to_string()),
+        ("lattice", file.gauge.dims().to_string()),
         ("plaquette", format!("{:.12}{claim}", file.plaquette)),
         ("link trace", format!("{:.12}", file.link_trace)),
         ("checksum", file.checksum.to_string()),
     ]);
     Output { json, text, failure: None }
+}
+
+fn describe_fermions(file: &FermionFile, ranks: &Ranks) -> Result<Output> {
+    let (shape, mut norms, mut checksum) = (file.shape(), Vec::new(), Checksum::Ok);
+    let bar = output::bar(shape.columns, "verifying");
+    for column in 0..shape.columns {
+        for &role in shape.roles() {
+            let (values, outcome) = file.read(role, column)?;
+            checksum = checksum.max(outcome);
+            if role == Role::Field {
+                // Summed in blocks, which keeps the digits of a large field.
+                let block = |block: &[Complex64]| block.iter().map(Complex64::norm_sqr).sum::<f64>();
+                norms.push(ranks.gather(&[values.chunks(4096).map(block).sum::<f64>()])?.into_iter().sum::<f64>());
+            }
+        }
+        bar.inc(1);
+    }
+    let norm: f64 = norms.iter().sum();
+    let json = json!({
+        "field": "fermion",
+        "format": file.format().to_string(),
+        "dims": shape.dims.extents(),
+        "bits": file.bits(),
+        "quark": shape.quark.to_string(),
+        "columns": shape.columns,
+        "has_sources": shape.has_sources,
+        "norm2": norm,
+        "column_norms2": norms,
+        "checksum": checksum.to_string(),
+    });
+    let sources = if shape.has_sources { ", each with its source" } else { "" };
+    let text = facts([
+        ("format", format!("{}, {} bits", file.format(), file.bits())),
+        ("lattice", shape.dims.to_string()),
+        ("columns", format!("{}, {}{sources}", shape.columns, shape.quark)),
+        ("squared norm", format!("{norm:.12e}")),
+        ("checksum", checksum.to_string()),
+    ]);
+    Ok(Output { json, text, failure: None })
 }

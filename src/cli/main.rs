@@ -3,6 +3,8 @@
 mod action;
 mod bench;
 mod check;
+mod contents;
+mod convert;
 mod destination;
 mod failure;
 mod generate;
@@ -17,6 +19,7 @@ mod problem;
 mod settings;
 mod sheet;
 mod solve;
+mod storage;
 
 use clap::{Parser, Subcommand};
 use failure::Failure;
@@ -47,8 +50,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Verify a gauge file and describe it
+    /// Verify a gauge or fermion file and describe it
     Info(info::Info),
+    /// Write a gauge or fermion file in another format
+    Convert(convert::Convert),
     /// Compute a quark propagator and its pion correlator
     Solve(Box<solve::Solve>),
     /// Make a quenched gauge field
@@ -66,6 +71,7 @@ impl Command {
     fn run(self, machine: &Machine) -> Result<Output, Failure> {
         match self {
             Self::Info(info) => Ok(info.run(&machine.ranks)?),
+            Self::Convert(convert) => convert.run(&machine.ranks),
             Self::Solve(solve) => solve.run(machine),
             Self::Generate(generate) => Ok(generate.run(machine)?),
             Self::Bench(bench) => bench.run(machine),

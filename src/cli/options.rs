@@ -62,7 +62,7 @@ impl FileOptions {
         self.reading(path, |options| files::read_gauge_part(path, options, ranks))
     }
 
-    fn reading<T>(&self, path: &Path, read: impl FnOnce(&ReadOptions) -> Result<T, FileError>) -> Result<T> {
+    pub fn reading<T>(&self, path: &Path, read: impl FnOnce(&ReadOptions) -> Result<T, FileError>) -> Result<T> {
         let _progress = crate::output::spinner(format!("reading {}", path.display()));
         Ok(read(&ReadOptions { dims: self.dims, ignore_checksum: self.ignore_checksum })?)
     }

@@ -1,5 +1,6 @@
 //! Fields in a device's memory.
 
+mod files;
 mod gauge;
 mod spinor;
 

@@ -1,6 +1,6 @@
 //! The three checksums in use. Each can be taken over pieces of the data and combined in any order.
 
-use super::encoding::{ByteOrder, Encoding};
+use super::encoding::ByteOrder;
 use crate::ranks::{RankError, Ranks};
 
 /// The two words of a checksum. NERSC uses only the first.
@@ -8,6 +8,8 @@ pub type Sums = [u32; 2];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChecksumKind {
+    /// Always zero, for a file that has none.
+    None,
     /// The wrapping sum of all 32-bit words.
     Nersc,
     /// The XOR of all 32-bit words, each rotated by its position.
@@ -18,13 +20,14 @@ pub enum ChecksumKind {
 
 impl ChecksumKind {
     /// The share of the consecutive sites in `stored`, which start at the site number `first`.
-    pub fn of_sites(self, stored: &[u8], first: usize, encoding: Encoding) -> Sums {
+    pub fn of_sites(self, stored: &[u8], first: usize, site_bytes: usize, byte_order: ByteOrder) -> Sums {
         match self {
-            Self::Nersc => [encoding.byte_order.words(stored).fold(0, u32::wrapping_add), 0],
-            Self::Milc => rotated_xors(stored.as_chunks().0, encoding.byte_order, first * encoding.site_bytes() / 4),
+            Self::None => Sums::default(),
+            Self::Nersc => [byte_order.words(stored).fold(0, u32::wrapping_add), 0],
+            Self::Milc => rotated_xors(stored.as_chunks().0, byte_order, first * site_bytes / 4),
             Self::Scidac => {
                 let crc = |site| crc32fast::hash(site).to_le_bytes();
-                let crcs: Vec<_> = stored.chunks_exact(encoding.site_bytes()).map(crc).collect();
+                let crcs: Vec<_> = stored.chunks_exact(site_bytes).map(crc).collect();
                 rotated_xors(&crcs, ByteOrder::Little, first)
             }
         }
@@ -33,7 +36,7 @@ impl ChecksumKind {
     pub fn combine(self, a: Sums, b: Sums) -> Sums {
         match self {
             Self::Nersc => [a[0].wrapping_add(b[0]), 0],
-            Self::Milc | Self::Scidac => [a[0] ^ b[0], a[1] ^ b[1]],
+            Self::None | Self::Milc | Self::Scidac => [a[0] ^ b[0], a[1] ^ b[1]],
         }
     }
 

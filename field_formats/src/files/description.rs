@@ -20,8 +20,16 @@ pub struct Description {
     /// The bytes that the file sets aside for the links.
     pub data: Range<u64>,
     pub encoding: Encoding,
-    pub order: SiteOrder,
+    pub arrangement: Arrangement,
     pub claims: Claims,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Arrangement {
+    /// Whole links follow each other.
+    Links(SiteOrder),
+    /// A NumPy array in Fortran order.
+    Fortran,
 }
 
 /// What a file says about its links.
@@ -39,6 +47,13 @@ pub enum ChecksumClaim {
     /// The file's writer always adds a checksum, yet there is none.
     Lost,
     Stated(ChecksumKind, Sums),
+}
+
+impl ChecksumClaim {
+    /// The checksum to compute.
+    pub fn kind(self) -> ChecksumKind {
+        if let Self::Stated(kind, _) = self { kind } else { ChecksumKind::None }
+    }
 }
 
 /// A stated plaquette or link trace, scaled so that unit links give 1.

@@ -41,7 +41,7 @@ pub enum FileErrorKind {
     #[error("the file does not state its extents; give them with the `dims` option (--dims on the command line)")]
     MissingDims,
     #[error(
-        "{0}; if you trust the links, read them with the `ignore_checksum` option \
+        "{0}; if you trust the numbers, read them with the `ignore_checksum` option \
          (--ignore-checksum on the command line)"
     )]
     BadChecksum(String),
@@ -49,7 +49,9 @@ pub enum FileErrorKind {
     DimsConflict { given: Dims, stored: Dims },
     #[error("it is {0}, not a gauge file")]
     NotGauge(String),
-    #[error("its first bytes fit none of the formats NERSC, ILDG, SciDAC, MILC, openQCD and DDalphaAMG")]
+    #[error("it is {0}, not a fermion file")]
+    NotFermion(String),
+    #[error("its first bytes fit none of the formats NERSC, ILDG, SciDAC, MILC, openQCD, DDalphaAMG and NumPy")]
     UnknownFormat,
     #[error("{0}")]
     Unsupported(String),
@@ -63,6 +65,13 @@ pub enum FileErrorKind {
     BadLink { site: Coordinates, fault: &'static str },
     #[error("{0} is not finite")]
     NotFinite(String),
+    #[error("it exists; to replace it, set the option `existing` (--force on the command line)")]
+    Exists,
+    /// Options that the format does not have, or arguments that do not fit the file.
+    #[error("{0}")]
+    BadRequest(String),
+    #[error("{stored} would change a number by {change:.1e}, which is more than rounding; {remedy}")]
+    DoesNotFit { stored: &'static str, change: f64, remedy: &'static str },
     #[error("all ranks must share the folder, but rank 0's {} cannot be opened: {cause}", .temporary.display())]
     NotShared { temporary: PathBuf, cause: io::Error },
     #[error(transparent)]

@@ -3,9 +3,9 @@
 use super::{
     error::{FileErrorKind::Malformed, Result},
     source::Source,
+    text::Text,
 };
-use regex::Regex;
-use std::{ops::Range, str::FromStr};
+use std::ops::Range;
 
 const MAGIC: [u8; 4] = [0x45, 0x67, 0x89, 0xab];
 const VERSION: u16 = 1;
@@ -57,7 +57,7 @@ impl Record {
     /// The payload as text, cut off at [`MAX_TEXT_BYTES`].
     pub fn text(&self, source: &Source) -> Result<Text> {
         let bytes = source.read_up_to(self.payload.start, self.len().min(MAX_TEXT_BYTES))?;
-        Ok(Text { kind: self.kind.clone(), content: String::from_utf8_lossy(&bytes).into() })
+        Ok(Text::new(&self.kind, &bytes))
     }
 }
 
@@ -84,34 +84,4 @@ pub fn text_record(kind: &str, place: Place, text: &str) -> Vec<u8> {
     let mut bytes = [&header(kind, place, text.len() as u64 + 1), text.as_bytes(), b"\0"].concat();
     bytes.resize(bytes.len().next_multiple_of(8), 0);
     bytes
-}
-
-/// A record's text. Real XML in LIME files is often ill-formed, so values are searched for, not parsed.
-pub struct Text {
-    kind: String,
-    content: String,
-}
-
-impl Text {
-    /// What the first group of `pattern` matches, trimmed.
-    pub fn find(&self, pattern: &str) -> Option<&str> {
-        Some(Regex::new(pattern).ok()?.captures(&self.content)?.get(1)?.as_str().trim())
-    }
-
-    /// What follows the first `<tag>`.
-    pub fn tag(&self, tag: &str) -> Option<&str> {
-        self.find(&format!("<{tag}>([^<]*)"))
-    }
-
-    /// The value of a tag that must be there.
-    pub fn parse_with<T>(&self, tag: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T> {
-        let kind = &self.kind;
-        let text = self.tag(tag).ok_or_else(|| Malformed(format!("the record `{kind}` lacks <{tag}>")))?;
-        parse(text).ok_or_else(|| Malformed(format!("<{tag}> in the record `{kind}` has the invalid value {text:?}")))
-    }
-
-    /// Like [`Self::parse_with`], for a type that parses itself.
-    pub fn parse<T: FromStr>(&self, tag: &str) -> Result<T> {
-        self.parse_with(tag, |text| text.parse().ok())
-    }
 }

@@ -3,7 +3,7 @@
 use super::{
     FileFormat,
     checksum::ChecksumKind,
-    description::{ChecksumClaim, Claims, Description},
+    description::{Arrangement, ChecksumClaim, Claims, Description},
     encoding::{ByteOrder, Encoding, Precision},
     error::{FileErrorKind, Result},
     site_order::SiteOrder,
@@ -11,7 +11,7 @@ use super::{
 };
 use crate::geometry::Dims;
 
-const MAGIC: u32 = 20103;
+pub const MAGIC: u32 = 20103;
 const OBSOLETE_MAGICS: [u32; 2] = [59354, 53546];
 const HEADER_BYTES: usize = 96;
 
@@ -32,7 +32,7 @@ pub fn describe(source: &Source) -> Result<Description> {
         dims: Dims::new(byte_order.extents(&header[4..]))?,
         data: HEADER_BYTES as u64..source.len(),
         encoding: Encoding::full(Precision::Single, byte_order),
-        order: SiteOrder::Lexicographic,
+        arrangement: Arrangement::Links(SiteOrder::Lexicographic),
         claims: Claims { checksum: ChecksumClaim::Stated(ChecksumKind::Milc, sums), ..Claims::default() },
     })
 }

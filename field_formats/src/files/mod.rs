@@ -1,5 +1,6 @@
-//! Gauge files: NERSC, ILDG, SciDAC, MILC, openQCD and DDalphaAMG, known by their content.
-//! [`read_gauge`] reads them all, [`read_gauge_part`] does so across ranks, and [`GaugeWriter`] writes the first two.
+//! Gauge and fermion files: NERSC, ILDG, SciDAC, MILC, openQCD, DDalphaAMG, ETMC and NumPy, known by their content.
+//! [`read_gauge`] reads links, [`read_gauge_part`] does so across ranks, and [`GaugeWriter`] writes them.
+//! [`FermionFile`] and [`FermionWriter`] do the same for sources and propagators.
 //!
 //! ```no_run
 //! use quarkstream_field_formats::files::{ReadOptions, read_gauge};
@@ -15,20 +16,30 @@ mod description;
 mod detect;
 mod encoding;
 mod error;
+mod fermion;
+mod fortran;
 mod header;
 mod lime;
 mod links;
 mod milc;
 mod nersc;
+mod npy;
 mod openqcd;
+mod piece;
 mod scidac;
 mod site_order;
 mod source;
+mod text;
 mod verify;
 mod write;
 
+pub use encoding::{ByteOrder, Precision, Rows};
 pub use error::{FileError, FileErrorKind};
-pub use write::{GaugeWriter, OutputFormat, StagedFile, UnknownOutputFormat};
+pub use fermion::{FermionFile, FermionShape, Quark, Role};
+pub use write::{
+    Existing, FermionWriter, GaugeWriter, OutputFormat, UnknownOutputFormat, WriteOptions, Written, check_writable,
+    write_atomically,
+};
 
 use crate::{
     geometry::Dims,
@@ -48,6 +59,15 @@ pub struct ReadOptions {
     pub dims: Option<Dims>,
     /// Accepts a wrong or lost checksum. All other checks still apply.
     pub ignore_checksum: bool,
+}
+
+impl ReadOptions {
+    fn require_dims(&self, stored: Dims) -> Result<()> {
+        match self.dims {
+            Some(given) if given != stored => Err(FileErrorKind::DimsConflict { given, stored }),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A gauge field or one rank's part of it, and what was learnt about the whole field while reading it.
@@ -78,7 +98,7 @@ impl<Gauge> GaugeFile<Gauge> {
     }
 }
 
-/// A format of gauge files. Displays as its name in lower case.
+/// A format of files. Displays as its name in lower case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FileFormat {
@@ -86,7 +106,7 @@ pub enum FileFormat {
     Nersc,
     /// LIME with the links in an `ildg-binary-data` record.
     Ildg,
-    /// LIME with the links in a `scidac-binary-data` record.
+    /// LIME with each field in a `scidac-binary-data` record.
     Scidac,
     /// MILC's binary format.
     Milc,
@@ -94,18 +114,22 @@ pub enum FileFormat {
     OpenQcd,
     /// DDalphaAMG's format, which has openQCD's header but another order of links.
     DdAlphaAmg,
+    /// A NumPy array.
+    Npy,
+    /// LIME with the solutions of tmLQCD.
+    Etmc,
 }
 
 impl fmt::Display for FileFormat {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(["nersc", "ildg", "scidac", "milc", "openqcd", "ddalphaamg"][*self as usize])
+        f.pad(["nersc", "ildg", "scidac", "milc", "openqcd", "ddalphaamg", "npy", "etmc"][*self as usize])
     }
 }
 
-/// How a file's checksum fared. Displays as `ok`, `absent` or `mismatch`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// How a file's checksum fared. Displays as `ok`, `absent` or `mismatch`, and is ordered from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Checksum {
-    /// It matches the links.
+    /// It matches the numbers.
     Ok,
     /// The file has none.
     Absent,
@@ -178,10 +202,7 @@ fn read_any_reading<'a>(
         _ => Err(failure),
     })?;
     // Checked last, because the two readings may differ in their extents.
-    match options.dims {
-        Some(given) if given != stored => Err(FileErrorKind::DimsConflict { given, stored }),
-        _ => Ok((stored, file)),
-    }
+    options.require_dims(stored).map(|()| (stored, file))
 }
 
 /// Each verdict rests on values that all ranks have in common, so they take the same path through here.
@@ -196,7 +217,7 @@ fn read_as(source: &Source, description: &Description, options: &ReadOptions, sh
     Ok(GaugeFile {
         gauge,
         format: description.format,
-        bits: description.encoding.precision.bits(),
+        bits: description.encoding.numbers.precision.bits(),
         checksum,
         plaquette,
         link_trace,

@@ -3,8 +3,8 @@
 use super::{
     FileFormat,
     checksum::{self, ChecksumKind},
-    description::{Average, ChecksumClaim, Claims, Description, Readings},
-    encoding::{ByteOrder, Encoding, Precision, Rows},
+    description::{Arrangement, Average, ChecksumClaim, Claims, Description, Readings},
+    encoding::{ByteOrder, Encoding, Numbers, Precision, Rows},
     error::{FileErrorKind::Malformed, Result},
     site_order::SiteOrder,
     source::Source,
@@ -40,8 +40,8 @@ pub fn describe(source: &Source) -> Result<Readings> {
         format: FileFormat::Nersc,
         dims,
         data: header.len..source.len(),
-        encoding: Encoding { precision, byte_order, rows },
-        order: SiteOrder::Lexicographic,
+        encoding: Encoding { numbers: Numbers { precision, byte_order }, rows },
+        arrangement: Arrangement::Links(SiteOrder::Lexicographic),
         claims,
     };
     Ok(match byte_order {
@@ -69,6 +69,13 @@ fn parse_floating_point(text: &str) -> Option<(Precision, Option<ByteOrder>)> {
     })
 }
 
+/// The byte that ends a line. Only the first line can tell, since the links after the last may start with any byte.
+fn line_end(header: &[u8]) -> u8 {
+    let space = header.iter().skip_while(|byte| !byte.is_ascii_alphabetic()).skip("BEGIN_HEADER".len());
+    let space: Vec<u8> = space.copied().take_while(u8::is_ascii_whitespace).collect();
+    if space.contains(&b'\r') && !space.contains(&b'\n') { b'\r' } else { b'\n' }
+}
+
 struct Header {
     text: String,
     /// In bytes, up to and including the newline after `END_HEADER`.
@@ -80,10 +87,11 @@ impl Header {
         let mut len = 0;
         for limit in HEADER_LIMITS {
             let bytes = source.read_up_to(0, limit)?;
+            let end = line_end(&bytes);
             len = 0;
-            for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            for line in bytes.split_inclusive(|&byte| byte == end) {
                 len += line.len();
-                let is_cut_off = len as u64 == limit && !line.ends_with(b"\n");
+                let is_cut_off = len as u64 == limit && !line.ends_with(&[end]);
                 if !is_cut_off && line.trim_ascii().eq_ignore_ascii_case(b"END_HEADER") {
                     return Ok(Self { text: String::from_utf8_lossy(&bytes[..len]).into(), len: len as u64 });
                 }
@@ -94,7 +102,7 @@ impl Header {
 
     /// The value of `key`, unless it is absent or empty. A key may repeat, but only with the same meaning.
     fn optional<T: PartialEq>(&self, key: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>> {
-        let mut texts = (self.text.lines().filter_map(|line| line.split_once('=')))
+        let mut texts = (self.text.split(['\n', '\r']).filter_map(|line| line.split_once('=')))
             .filter(|(name, _)| name.trim().eq_ignore_ascii_case(key))
             .map(|(_, text)| text.trim())
             .filter(|text| !text.is_empty());

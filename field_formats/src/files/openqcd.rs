@@ -3,7 +3,7 @@
 
 use super::{
     FileFormat,
-    description::{Average, Claims, Description, Readings},
+    description::{Arrangement, Average, Claims, Description, Readings},
     encoding::{ByteOrder, Encoding, Precision},
     error::Result,
     site_order::SiteOrder,
@@ -15,7 +15,7 @@ const HEADER_BYTES: u64 = 24;
 
 /// With no magic number to go by, four words up to this size count as extents. The file's length is left out of
 /// it, so that a truncated file is reported as such.
-const MAX_EXTENT: usize = 1 << 14;
+pub const MAX_EXTENT: usize = 1 << 14;
 
 pub fn recognises(start: &[u8]) -> bool {
     ByteOrder::Little.extents(start).iter().all(|extent| (1..=MAX_EXTENT).contains(extent))
@@ -29,7 +29,7 @@ pub fn describe(source: &Source) -> Result<Readings> {
         dims,
         data: HEADER_BYTES..source.len(),
         encoding: Encoding::full(Precision::Double, ByteOrder::Little),
-        order,
+        arrangement: Arrangement::Links(order),
         claims: Claims { plaquette: Some(Average::binary(trace / 3.0)), ..Claims::default() },
     };
     let ddalphaamg = reading(FileFormat::DdAlphaAmg, Dims::new([third, second, first, t])?, SiteOrder::ReversedAxes);

@@ -1,38 +1,48 @@
-//! Gauge fields in LIME. ILDG and SciDAC differ in which records describe the links, and many files have both sets.
+//! Fields in LIME, and the links among them. ILDG and SciDAC differ in which records describe the links, and many
+//! files have both sets.
 
 use super::{
     FileFormat,
     checksum::{self, ChecksumKind},
-    description::{Average, ChecksumClaim, Claims, Description},
+    description::{Arrangement, Average, ChecksumClaim, Claims, Description},
     encoding::{ByteOrder, Encoding, Precision},
     error::{
         FileErrorKind::{Malformed, MissingDims, NotGauge, Unsupported},
         Result,
     },
-    lime::{self, Record, Text},
+    lime::{self, Record},
     site_order::SiteOrder,
     source::Source,
+    text::{self, Text},
 };
 use crate::geometry::Dims;
 
 pub const ILDG_FORMAT: &str = "ildg-format";
 pub const ILDG_DATA: &str = "ildg-binary-data";
-const SCIDAC_DATA: &str = "scidac-binary-data";
+pub const SCIDAC_DATA: &str = "scidac-binary-data";
 pub const SCIDAC_FILE: &str = "scidac-private-file-xml";
 pub const SCIDAC_FIELD: &str = "scidac-private-record-xml";
+pub const USER_FILE: &str = "scidac-file-xml";
+pub const USER_FIELD: &str = "scidac-record-xml";
 pub const CHECKSUM: &str = "scidac-checksum";
+pub const ETMC_FORMAT: &str = "etmc-propagator-format";
 
 /// Each field costs a look at its XML, which must not add up to a long wait.
-const MAX_FIELDS: usize = 1000;
+pub const MAX_FIELDS: usize = 1000;
 
-pub fn describe(source: &Source, given_dims: Option<Dims>) -> Result<Description> {
+/// The records of a file that is not split over several, and SciDAC's description of it.
+pub fn contents(source: &Source) -> Result<(Vec<Record>, Option<Text>)> {
     let records = lime::records(source)?;
     let scidac_file = text_of(source, &records, SCIDAC_FILE)?;
     let is_part = records.iter().any(|record| record.kind == "scidac-sitelist");
     if is_part || scidac_file.as_ref().is_some_and(is_split) {
         return Err(Unsupported("it is one part of a multi-file SciDAC volume; join the parts into one file".into()));
     }
+    Ok((records, scidac_file))
+}
 
+pub fn describe(source: &Source, given_dims: Option<Dims>) -> Result<Description> {
+    let (records, scidac_file) = contents(source)?;
     let field = gauge_field(source, &records)?;
     let ildg = text_of(source, field.before, ILDG_FORMAT)?;
     if let Some(name) = ildg.as_ref().and_then(|ildg| ildg.tag("field")).filter(|&name| name != "su3gauge") {
@@ -49,7 +59,7 @@ pub fn describe(source: &Source, given_dims: Option<Dims>) -> Result<Description
         dims,
         data: field.data.payload.clone(),
         encoding: encoding(precision),
-        order: SiteOrder::Lexicographic,
+        arrangement: Arrangement::Links(SiteOrder::Lexicographic),
         claims: Claims {
             checksum: field.checksum(source)?,
             plaquette: xlf_info.and_then(xlf_plaquette),
@@ -59,29 +69,28 @@ pub fn describe(source: &Source, given_dims: Option<Dims>) -> Result<Description
 }
 
 /// A binary record, with the records between it and the binary records on either side.
-struct Field<'a> {
-    before: &'a [Record],
-    data: &'a Record,
+pub struct Field<'a> {
+    pub before: &'a [Record],
+    pub data: &'a Record,
     after: &'a [Record],
 }
 
-fn fields(records: &[Record]) -> Vec<Field<'_>> {
+/// At least one.
+pub fn fields(records: &[Record]) -> Result<Vec<Field<'_>>> {
     let is_data = |record: &Record| record.kind == ILDG_DATA || record.kind == SCIDAC_DATA;
     let gaps: Vec<_> = records.split(is_data).collect();
     let data = records.iter().filter(|record| is_data(record));
-    data.zip(gaps.array_windows()).map(|(data, &[before, after])| Field { before, data, after }).collect()
+    match gaps.len() - 1 {
+        0 => Err(Malformed("the file has no binary LIME record, so it is truncated or holds no field".into())),
+        count if count > MAX_FIELDS => Err(NotGauge(format!("a collection of {count} fields"))),
+        _ => Ok(data.zip(gaps.array_windows()).map(|(data, &[before, after])| Field { before, data, after }).collect()),
+    }
 }
 
 /// The one field among `records` that holds links.
 fn gauge_field<'a>(source: &Source, records: &'a [Record]) -> Result<Field<'a>> {
-    let fields = fields(records);
-    match fields.len() {
-        0 => return Err(Malformed("the file has no binary LIME record, so it is truncated or holds no field".into())),
-        count if count > MAX_FIELDS => return Err(NotGauge(format!("a collection of {count} fields"))),
-        _ => {}
-    }
     let mut found = None;
-    for field in fields {
+    for field in fields(records)? {
         let holds_links = field.data.kind == ILDG_DATA || field.scidac_precision(source)?.is_some();
         if holds_links && found.replace(field).is_some() {
             return Err(Unsupported("it holds several gauge fields; split it into one file for each".into()));
@@ -95,7 +104,7 @@ fn gauge_field<'a>(source: &Source, records: &'a [Record]) -> Result<Field<'a>> 
 
 /// Words for what a file without links holds.
 fn other_content(source: &Source, records: &[Record]) -> Result<String> {
-    if records.iter().any(|record| record.kind == "etmc-propagator-format") {
+    if records.iter().any(|record| record.kind == ETMC_FORMAT) {
         return Ok("an ETMC fermion field".into());
     }
     let field = text_of(source, records, SCIDAC_FIELD)?;
@@ -112,7 +121,7 @@ impl Field<'_> {
         Ok(Precision::BOTH.into_iter().find(|&it| covers_lattice && shape == (encoding(it).link_bytes(), 4)))
     }
 
-    fn checksum(&self, source: &Source) -> Result<ChecksumClaim> {
+    pub fn checksum(&self, source: &Source) -> Result<ChecksumClaim> {
         let Some(record) = text_of(source, self.after, CHECKSUM)? else {
             // ILDG makes the checksum optional; SciDAC does not.
             let is_scidac = self.before.iter().any(|record| record.kind == SCIDAC_FIELD);
@@ -124,7 +133,7 @@ impl Field<'_> {
 }
 
 /// The text of the first record of a kind.
-fn text_of(source: &Source, records: &[Record], kind: &str) -> Result<Option<Text>> {
+pub fn text_of(source: &Source, records: &[Record], kind: &str) -> Result<Option<Text>> {
     records.iter().find(|record| record.kind == kind).map(|record| record.text(source)).transpose()
 }
 
@@ -134,14 +143,12 @@ fn is_split(scidac_file: &Text) -> bool {
     exceeds("volfmt", 0) || exceeds("multifile", 1)
 }
 
-fn stated_dims(ildg: Option<&Text>, scidac_file: Option<&Text>) -> Result<Option<Dims>> {
-    let four_extents = |text: &str| {
-        text.split_whitespace().map(|extent| extent.parse().ok()).collect::<Option<Vec<_>>>()?.try_into().ok()
-    };
+/// `ildg` may also be ETMC's record, which has the same tags.
+pub fn stated_dims(ildg: Option<&Text>, scidac_file: Option<&Text>) -> Result<Option<Dims>> {
     let from_ildg = |ildg: &Text| -> Result<_> {
         Ok(Dims::new([ildg.parse("lx")?, ildg.parse("ly")?, ildg.parse("lz")?, ildg.parse("lt")?])?)
     };
-    let from_scidac = |file: &Text| -> Result<_> { Ok(Dims::new(file.parse_with("dims", four_extents)?)?) };
+    let from_scidac = |file: &Text| -> Result<_> { Ok(Dims::new(file.parse_with("dims", text::four_numbers)?)?) };
     match (ildg.map(from_ildg).transpose()?, scidac_file.map(from_scidac).transpose()?) {
         (Some(ildg), Some(scidac)) if ildg != scidac => {
             Err(Malformed(format!("the ILDG record states the extents {ildg}, but the SciDAC record {scidac}")))
@@ -154,7 +161,7 @@ fn encoding(precision: Precision) -> Encoding {
     Encoding::full(precision, ByteOrder::Big)
 }
 
-fn parse_bits(text: &str) -> Option<Precision> {
+pub fn parse_bits(text: &str) -> Option<Precision> {
     Precision::BOTH.into_iter().find(|precision| text.parse() == Ok(precision.bits()))
 }
 

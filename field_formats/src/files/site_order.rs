@@ -6,6 +6,9 @@ use crate::{
 };
 use std::{array::from_fn, ops::Range};
 
+/// The axes of [`SiteOrder::OddSites`], from the fastest.
+pub const Z_FASTEST: [usize; 4] = [2, 1, 0, TIME];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SiteOrder {
     /// x fastest; a group is a site's links along x, y, z and t.
@@ -58,10 +61,12 @@ fn around_time_slice(region: Region, time: usize) -> impl Iterator<Item = Region
     // Along z the two groups of an odd site take up the places of two sites.
     let ahead = move |axis| slice.layers(axis, slice.local.extents()[axis], if axis == 2 { 2 } else { 1 });
     let faces = (0..4).filter(move |&axis| slice.is_cut(axis)).map(ahead);
-    [slice].into_iter().chain(faces).map(|sites| sites.with_axes([2, 1, 0, TIME]))
+    [slice].into_iter().chain(faces).map(|sites| sites.with_axes(Z_FASTEST))
 }
 
-fn places_around_odd_site(dims: Dims, group: usize) -> [(Coordinates, usize); 4] {
+/// The site and axis of each link of a group in [`SiteOrder::OddSites`].
+#[inline]
+pub fn places_around_odd_site(dims: Dims, group: usize) -> [(Coordinates, usize); 4] {
     // Of two sites that follow each other along z, exactly one is odd.
     let ([lx, ly, lz, _], pair) = (dims.extents(), group & !1);
     let mut site = [pair / (lz * ly) % lx, pair / lz % ly, pair % lz, pair / (lz * ly * lx)];

@@ -1,8 +1,12 @@
 //! A regular file of known length, which many threads can read at once.
 
-use super::error::{FileErrorKind, Result};
-use std::{fs::File, os::unix::fs::FileExt, path::Path};
+use super::{
+    error::{FileErrorKind, Result},
+    piece,
+};
+use std::{fs::File, ops::Range, os::unix::fs::FileExt, path::Path};
 
+#[derive(Debug)]
 pub struct Source {
     file: File,
     len: u64,
@@ -34,17 +38,24 @@ impl Source {
         Ok(())
     }
 
+    /// Fails, naming `what`, unless the bytes that the file sets aside for it are as many as needed.
+    pub fn require_exactly(&self, what: &str, data: &Range<u64>, needed: u64) -> Result<()> {
+        self.require(what, data.start, needed)?;
+        match data.end - data.start {
+            stored if stored == needed => Ok(()),
+            stored => {
+                Err(FileErrorKind::Malformed(format!("{what} take {needed} bytes, but the file has {stored} for them")))
+            }
+        }
+    }
+
     fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         Ok(self.file.read_exact_at(buffer, offset)?)
     }
 
     /// `len` bytes from `offset` on, held somewhere in `buffer`, which grows as needed.
     pub fn read_piece<'a>(&self, offset: u64, len: usize, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        // On AMD processors the kernel copies several times faster if source and target lie alike in their pages.
-        const PAGE: usize = 4096;
-        buffer.resize(buffer.len().max(len + PAGE), 0);
-        let skipped = (offset as usize).wrapping_sub(buffer.as_ptr().addr()) % PAGE;
-        let piece = &mut buffer[skipped..][..len];
+        let piece = piece::room(buffer, offset, len);
         self.read_into(offset, piece)?;
         Ok(piece)
     }

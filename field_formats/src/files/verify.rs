@@ -14,10 +14,10 @@ use std::ops::RangeInclusive;
 /// inside; a hole in the file, or numbers read in the wrong width or byte order, do not.
 const SITE_NORM: RangeInclusive<f64> = 1e-2..=1e6;
 
-/// A link with a smaller [`unitarity_defect`] is unitary, as far as single precision can tell.
+/// A link with a smaller [defect](has_defect_over) is unitary, as far as single precision can tell.
 const ROUNDING_DEFECT: f64 = 1e-5;
 
-/// A link with a larger [`unitarity_defect`] is damaged, if links that are not unitary are rare.
+/// A link with a larger [defect](has_defect_over) is damaged, if links that are not unitary are rare.
 const GROSS_DEFECT: f64 = 1e-3;
 
 /// Rare means at most one link in so many. Links altered on purpose fill at least a time slice.
@@ -29,7 +29,7 @@ pub fn checksum(claim: ChecksumClaim, computed: Sums, options: &ReadOptions) -> 
         ChecksumClaim::Stated(_, stated) if stated == computed => return Ok(Checksum::Ok),
         ChecksumClaim::Stated(kind, stated) => {
             let (stated, computed) = (kind.text(stated), kind.text(computed));
-            (Checksum::Mismatch, format!("the file states the checksum {stated}, but its links give {computed}"))
+            (Checksum::Mismatch, format!("the file states the checksum {stated}, but its numbers give {computed}"))
         }
         ChecksumClaim::Lost => {
             (Checksum::Absent, "the checksum record is missing, so the file may be truncated".into())
@@ -55,12 +55,18 @@ pub fn links(gauge: SharedGauge, plaquette: f64, checksum: Checksum) -> Result<(
         return Ok(());
     }
 
+    // Most fields are unitary throughout, which one pass shows.
+    let is_not_unitary = |link: &Link| has_defect_over(ROUNDING_DEFECT, link);
+    if gauge.first_site(|site| site.iter().any(is_not_unitary) || site.iter().all(is_zero))?.is_none() {
+        return Ok(());
+    }
+
     let norm = |site: &[Link; 4]| site.as_flattened().as_flattened().iter().map(Complex64::norm_sqr).sum();
     refuse_any(gauge, "is far too large or too small", |site| !SITE_NORM.contains(&norm(site)))?;
 
-    let not_unitary = gauge.count_links(|link| unitarity_defect(link) > ROUNDING_DEFECT)?;
+    let not_unitary = gauge.count_links(is_not_unitary)?;
     if (1..=4 * gauge.share.region.whole.volume() / RARE).contains(&not_unitary) {
-        let has_outlier = |site: &[Link; 4]| site.iter().any(|link| unitarity_defect(link) > GROSS_DEFECT);
+        let has_outlier = |site: &[Link; 4]| site.iter().any(|link| has_defect_over(GROSS_DEFECT, link));
         refuse_any(gauge, "is not unitary, unlike nearly all others", has_outlier)?;
     }
     Ok(())
@@ -75,12 +81,16 @@ pub fn is_not_finite(site: &[Link; 4]) -> bool {
     !site.as_flattened().as_flattened().iter().all(|entry| entry.is_finite())
 }
 
-/// The Euclidean norm of the upper triangle of `U U† − 1`; zero for the zero links of open boundaries.
-fn unitarity_defect(link: &Link) -> f64 {
-    if *link == Link::default() {
-        return 0.0;
-    }
-    let gram = |i: usize, j: usize| link[i].iter().zip(&link[j]).map(|(a, b)| a * b.conj()).sum::<Complex64>();
-    let defects = [gram(0, 0) - 1.0, gram(1, 1) - 1.0, gram(2, 2) - 1.0, gram(0, 1), gram(0, 2), gram(1, 2)];
-    defects.iter().map(Complex64::norm_sqr).sum::<f64>().sqrt()
+/// The defect is the Euclidean norm of the upper triangle of `U U† − 1`. The zero links of open boundaries have none.
+#[inline]
+fn has_defect_over(limit: f64, link: &Link) -> bool {
+    let gram = |a: &[Complex64; 3], b: &[Complex64; 3]| a[0] * b[0].conj() + a[1] * b[1].conj() + a[2] * b[2].conj();
+    let [a, b, c] = link;
+    let diagonal = (gram(a, a).re - 1.0).powi(2) + (gram(b, b).re - 1.0).powi(2) + (gram(c, c).re - 1.0).powi(2);
+    let squared = diagonal + gram(a, b).norm_sqr() + gram(a, c).norm_sqr() + gram(b, c).norm_sqr();
+    (squared > limit * limit || squared.is_nan()) && !is_zero(link)
+}
+
+fn is_zero(link: &Link) -> bool {
+    *link == Link::default()
 }

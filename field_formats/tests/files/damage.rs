@@ -6,7 +6,6 @@ use proptest::{
     sample::Index,
     test_runner::{Config, RngSeed, TestRunner},
 };
-use quarkstream_field_formats::{files::Checksum, host::HostGauge};
 
 /// `bytes` must be a valid file whose middle lies in its links.
 pub fn assert_damage_is_noticed(name: &str, bytes: &[u8], options: &ReadOptions) {

@@ -1,11 +1,13 @@
-//! The gauge-file readers and writers, tried on files that the tests write and on files from other programs.
+//! The readers and writers, tried on files that the tests write and on files from other programs.
 
 mod averages;
 mod damage;
+mod fermions;
 mod formats;
 #[path = "../ranks/jobs.rs"]
 mod jobs;
 mod nersc_headers;
+mod npy;
 mod parts_read;
 mod parts_written;
 mod published;
@@ -14,16 +16,34 @@ mod samples;
 mod targets;
 mod writers;
 
-use quarkstream_field_formats::{
-    files::{FileErrorKind, GaugeFile, GaugeWriter, OutputFormat, ReadOptions, read_gauge},
-    geometry::Dims,
-    host::HostGauge,
-};
+use quarkstream_field_formats::{files::*, geometry::Dims, host::HostGauge};
 
 const STRICT: ReadOptions = ReadOptions { dims: None, ignore_checksum: false };
 const LENIENT: ReadOptions = ReadOptions { dims: None, ignore_checksum: true };
 
-const OUTPUT_FORMATS: [OutputFormat; 2] = [OutputFormat::Nersc, OutputFormat::Ildg];
+/// Every choice of every format.
+fn variants() -> Vec<WriteOptions> {
+    use {ByteOrder::*, OutputFormat::*, Precision::*};
+    let variant = |format, precision, byte_order, rows| WriteOptions {
+        precision: Some(precision),
+        byte_order: Some(byte_order),
+        rows,
+        ..WriteOptions::from(format)
+    };
+    let mut variants = vec![variant(OpenQcd, Double, Little, Rows::Three)];
+    variants.extend([Big, Little].map(|order| variant(Milc, Single, order, Rows::Three)));
+    for precision in [Single, Double] {
+        variants.extend([Ildg, Scidac].map(|format| variant(format, precision, Big, Rows::Three)));
+        for (format, rows) in [(Nersc, Rows::Two), (Nersc, Rows::Three), (Npy, Rows::Three)] {
+            variants.extend([Big, Little].map(|order| variant(format, precision, order, rows)));
+        }
+    }
+    variants
+}
+
+fn replacing(format: OutputFormat) -> WriteOptions {
+    WriteOptions { existing: Existing::Replace, ..format.into() }
+}
 
 fn with_dims(dims: Dims) -> ReadOptions {
     ReadOptions { dims: Some(dims), ..STRICT }
@@ -31,15 +51,24 @@ fn with_dims(dims: Dims) -> ReadOptions {
 
 /// Reads `bytes` from a file whose name gives nothing away.
 fn read(bytes: &[u8], options: &ReadOptions) -> Result<GaugeFile, FileErrorKind> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    read_gauge(&file, options).map_err(|error| error.kind)
+    read_gauge(saved(bytes), options).map_err(|error| error.kind)
 }
 
-fn written(gauge: &HostGauge, format: OutputFormat, label: &str) -> Vec<u8> {
+fn saved(bytes: &[u8]) -> tempfile::NamedTempFile {
     let file = tempfile::NamedTempFile::new().unwrap();
-    GaugeWriter::create(&file, format).unwrap().write(gauge, label).unwrap();
-    std::fs::read(&file).unwrap()
+    std::fs::write(&file, bytes).unwrap();
+    file
+}
+
+fn try_writing(gauge: &HostGauge, options: WriteOptions, label: &str) -> Result<(Vec<u8>, Written), FileError> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("cfg");
+    let written = GaugeWriter::create(&path, options)?.write(gauge, label)?;
+    Ok((std::fs::read(path).unwrap(), written))
+}
+
+fn written(gauge: &HostGauge, options: impl Into<WriteOptions>, label: &str) -> Vec<u8> {
+    try_writing(gauge, options.into(), label).unwrap().0
 }
 
 #[track_caller]

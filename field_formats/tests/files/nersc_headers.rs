@@ -1,7 +1,6 @@
 //! NERSC headers as programs write them and editors save them.
 
 use crate::{samples::*, *};
-use quarkstream_field_formats::files::Checksum;
 
 fn edited(numbers: Numbers, edit: impl Fn(&str) -> String) -> Vec<u8> {
     let (header, data) = nersc_parts(&small_field(), numbers, 3);
@@ -10,7 +9,10 @@ fn edited(numbers: Numbers, edit: impl Fn(&str) -> String) -> Vec<u8> {
 
 #[test]
 fn spelling_and_spacing_do_not_matter() {
-    let edits: [fn(&str) -> String; 10] = [
+    let edits: [fn(&str) -> String; 13] = [
+        |header| header.replace('\n', "\r"),
+        |header| header.replacen('\n', "\r\n", 3),
+        |header| format!("\u{feff}{}", header.replace(" = ", "\u{a0}=\t").replace('\n', " \r\n")),
         |header| header.replace('\n', "\r\n"),
         |header| format!("\u{feff}{header}"),
         |header| format!("\n  {}", header.replace('\n', " \t\n")),
@@ -69,6 +71,18 @@ fn faults_are_named() {
         ("END_HEADER\n", "END_HEADER\n\n", "the file has 221185"),
     ] {
         assert_refused(&edited(BIG_64, |header| header.replace(old, new)), &LENIENT, cause);
+    }
+}
+
+#[test]
+fn files_that_were_treated_as_text_name_the_cause() {
+    let bytes = nersc(&small_field(), BIG_64, 3);
+    let with_crlf = bytes.split(|&byte| byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..]);
+    assert_refused(&with_crlf, &LENIENT, "may have added line ends");
+    assert_refused(&[&bytes[..], b"\n"].concat(), &LENIENT, "may have added line ends");
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let utf_16: Vec<_> = "\u{feff}BEGIN_HEADER\r\n".encode_utf16().flat_map(order).collect();
+        assert_refused(&utf_16, &LENIENT, "UTF-16");
     }
 }
 

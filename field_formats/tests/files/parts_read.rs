@@ -2,12 +2,9 @@
 
 use crate::{jobs::*, samples::*, *};
 use quarkstream_field_formats::{
-    files::read_gauge_part,
     host::HostPart,
     ranks::{Communicator, Grid, Part, RankError, Ranks, Threads},
 };
-use std::fs;
-use tempfile::NamedTempFile;
 
 /// One, two, four and sixteen ranks, with each axis cut alone and with others.
 const GRIDS: [&str; 9] =
@@ -38,12 +35,6 @@ pub fn assert_all_fail<T, E: ToString>(outcomes: Vec<Result<T, E>>, cause: &str)
         let message = outcome.err().expect(cause).to_string();
         assert!(message.contains(cause), "{cause:?} is not in: {message}");
     }
-}
-
-fn saved(bytes: &[u8]) -> NamedTempFile {
-    let file = NamedTempFile::new().unwrap();
-    fs::write(&file, bytes).unwrap();
-    file
 }
 
 /// Each rank must get its box of what `read_gauge` gives and the same findings to the bit, or the same message.

@@ -11,7 +11,7 @@ use std::{fs, path::Path};
 use tempfile::tempdir;
 
 fn create(path: &Path, ranks: &Ranks) -> GaugeWriter {
-    GaugeWriter::create_shared(path, OutputFormat::Ildg, ranks).unwrap()
+    GaugeWriter::create_shared(path, replacing(OutputFormat::Ildg), ranks).unwrap()
 }
 
 fn entries(folder: impl AsRef<Path>) -> usize {
@@ -32,13 +32,21 @@ pub fn written_in_parts(gauge: &HostGauge, format: OutputFormat, grid: Grid) -> 
 
 #[test]
 fn every_grid_writes_the_bytes_of_one_rank() {
-    for (gauge, format) in
-        [divisible_field(), field([12, 12, 8, 4])].iter().flat_map(|it| OUTPUT_FORMATS.map(|f| (it, f)))
-    {
+    let (small, large) = (divisible_field(), field([12, 12, 8, 4]));
+    let several_pieces = [OutputFormat::Milc, OutputFormat::Ildg, OutputFormat::OpenQcd].map(|format| (&large, format));
+    for (gauge, format) in OutputFormat::ALL.map(|format| (&small, format)).into_iter().chain(several_pieces) {
         let expected = written(gauge, format, "rank 0");
         for grid in grids() {
             assert!(written_in_parts(gauge, format, grid) == expected, "{format} on {grid}");
         }
+    }
+}
+
+#[test]
+fn openqcd_takes_links_from_the_rank_behind() {
+    let gauge = field([6; 4]);
+    for grid in ["3x1x1x1", "1x3x1x1", "1x1x3x1", "1x1x1x3"] {
+        assert!(written_in_parts(&gauge, OutputFormat::OpenQcd, grid.parse().unwrap()) == openqcd(&gauge), "{grid}");
     }
 }
 

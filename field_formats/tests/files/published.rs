@@ -98,22 +98,74 @@ fn fermion_files_are_refused_as_such() {
     }
 }
 
-// SIMULATeQCD's two files differ in the last bits of the links, so each is compared with its own copy.
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn fermion_files_give_their_norms_and_are_rewritten_with_their_checksums() {
+    for (name, expected) in listed("fermion_files") {
+        let bytes = contents(&format!("fermion/{name}"));
+        let (shape, fields) = fermions::read_all(&bytes).unwrap();
+        assert_eq!((shape.dims, shape.columns), (dims(&expected), 1));
+        assert_eq!(expected["complex_per_site"], shape.quark.entries());
+        let norm: f64 = fields[0].iter().map(|entry| entry.norm_sqr()).sum();
+        assert!((norm / expected["norm2"].as_f64().unwrap() - 1.0).abs() < 1e-13, "{name}");
+        assert!(fermions::read_all(&flipped(&bytes, bytes.len() / 2, 0)).is_err());
+
+        // An ETMC field comes in another basis; changing it twice gives the stored numbers again.
+        let mut values = fields[0].clone();
+        if shape.quark == Quark::Wilson {
+            let spinors: &mut [[_; 12]] = bytemuck::cast_slice_mut(&mut values);
+            spinors.iter_mut().for_each(|psi| *psi = fermions::times_gamma_y(*psi));
+        }
+        let options = WriteOptions { precision: precision(&expected), ..WriteOptions::default() };
+        let (ours, report) = fermions::try_writing(shape, &[values], options, "").unwrap();
+        assert!(payload(&ours, "scidac-binary-data") == payload(&bytes, "scidac-binary-data"), "{name}");
+        assert_eq!(expected["header_checksum"], report.checksums[0], "{name}");
+    }
+}
+
+fn precision(expected: &Value) -> Option<Precision> {
+    Some(if expected["bits"] == 32 { Precision::Single } else { Precision::Double })
+}
+
 #[test]
 #[ignore = "needs QUARKSTREAM_DATA"]
 fn rewriting_reproduces_links_and_checksums() {
-    let rewritten = |bytes: &[u8], format| written(&read(bytes, &STRICT).unwrap().gauge, format, "");
+    for (name, expected) in listed("files").into_iter().chain(listed("odd_files")) {
+        if expected["format"] == "ddalphaamg" {
+            continue;
+        }
+        let (theirs, format) = (gauge_file(&name), expected["format"].as_str().unwrap().parse().unwrap());
+        let header = if format == OutputFormat::Nersc { nersc_header(&theirs) } else { "" };
+        let is_little = format == OutputFormat::OpenQcd || header.contains("LITTLE") || theirs[0] == 0x87;
+        let matching = WriteOptions {
+            precision: precision(&expected),
+            byte_order: Some(if is_little { ByteOrder::Little } else { ByteOrder::Big }),
+            rows: if header.is_empty() || header.contains("_3x3") { Rows::Three } else { Rows::Two },
+            ..WriteOptions::from(format)
+        };
+        let (ours, report) = try_writing(&read(&theirs, &options(&expected)).unwrap().gauge, matching, "").unwrap();
+        let [our_links, their_links] = [&ours, &theirs].map(|file| match format {
+            OutputFormat::Nersc => &file[nersc_header(file).len()..],
+            OutputFormat::Milc => &file[84..],
+            OutputFormat::OpenQcd => &file[24..],
+            lime => payload(file, &format!("{lime}-binary-data")),
+        });
+        assert!(our_links == their_links && report.largest_change == 0.0, "{name}");
+        if let Some(checksum) = expected.get("header_checksum").filter(|_| !has_stale_checksum(&expected)) {
+            assert_eq!(*checksum, report.checksums[0], "{name}");
+        }
+    }
+}
 
-    let theirs = gauge_file("simulateqcd_8x8x8x4.nersc");
-    let ours = rewritten(&theirs, OutputFormat::Nersc);
-    assert!(ours[nersc_header(&ours).len()..] == theirs[nersc_header(&theirs).len()..]);
-    assert!([ours, theirs].iter().all(|file| nersc_header(file).contains("\nCHECKSUM = b379560a\n")));
-
-    let theirs = gauge_file("simulateqcd_8x8x8x4.ildg");
-    let ours = rewritten(&theirs, OutputFormat::Ildg);
-    assert!(payload(&ours, "ildg-binary-data") == payload(&theirs, "ildg-binary-data"));
-    let sums = "<suma>10d0ea1a</suma><sumb>a6a1b3b8</sumb>";
-    assert!([ours, theirs].iter().all(|file| position(payload(file, "scidac-checksum"), sums).is_some()));
+#[test]
+#[ignore = "needs QUARKSTREAM_DATA"]
+fn every_field_fits_two_rows_of_32_bits() {
+    let smallest = WriteOptions { precision: Some(Precision::Single), rows: Rows::Two, ..OutputFormat::Nersc.into() };
+    for (name, expected) in listed("files") {
+        let gauge = read(&gauge_file(&name), &STRICT).unwrap().gauge;
+        let plaquette = read(&written(&gauge, smallest, ""), &STRICT).unwrap().plaquette;
+        assert!((plaquette - expected["plaquette"].as_f64().unwrap()).abs() < 1e-6, "{name}");
+    }
 }
 
 #[test]
@@ -130,6 +182,8 @@ fn written_records_are_those_of_qio() {
     let milc = gauge_file("milc_4x4x4x4.ildg");
     let outline = |file| lime_records(file).into_iter().map(|(kind, flags, _)| (kind, flags)).collect::<Vec<_>>();
     assert_eq!(outline(&ours), outline(&milc));
+    let (ours, milc) = (written(&samples::small_field(), OutputFormat::Scidac, ""), gauge_file("milc_4x4x4x4.scidac"));
+    assert_eq!(outline(&ours), outline(&milc));
 }
 
 #[test]
@@ -143,7 +197,7 @@ fn every_file_is_read_and_rewritten_alike_on_every_grid() {
             assert_parts_match_whole(&bytes, &options, grid);
             assert_parts_match_whole(&flipped(&bytes, bytes.len() / 16 * 8, 6), &options, grid);
         }
-        for format in OUTPUT_FORMATS {
+        for format in [OutputFormat::Nersc, OutputFormat::Ildg, OutputFormat::OpenQcd] {
             let grid = Grid::best(lattice, 16).unwrap();
             assert!(written_in_parts(&gauge, format, grid) == written(&gauge, format, "rank 0"), "{name}");
         }

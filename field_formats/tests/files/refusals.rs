@@ -1,7 +1,6 @@
 //! What is not a readable gauge file is refused with its cause.
 
 use crate::{samples::*, *};
-use quarkstream_field_formats::files::FileError;
 use std::{io::ErrorKind, path::Path, process::Command};
 
 #[test]

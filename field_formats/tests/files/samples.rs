@@ -56,7 +56,11 @@ impl Numbers {
     }
 
     fn encode<'a>(self, links: impl IntoIterator<Item = &'a Link>, rows: usize) -> Vec<u8> {
-        let reals = links.into_iter().flat_map(|link| link[..rows].as_flattened()).flat_map(|z| [z.re, z.im]);
+        self.values(links.into_iter().flat_map(|link| link[..rows].as_flattened()))
+    }
+
+    pub fn values<'a>(self, values: impl IntoIterator<Item = &'a Complex64>) -> Vec<u8> {
+        let reals = values.into_iter().flat_map(|z| [z.re, z.im]);
         match self.bits {
             32 => reals.flat_map(|real| self.ordered((real as f32).to_le_bytes())).collect(),
             _ => reals.flat_map(|real| self.ordered(real.to_le_bytes())).collect(),
@@ -77,7 +81,7 @@ impl Numbers {
     }
 }
 
-fn rotated_sums(words: impl Iterator<Item = u32>) -> [u32; 2] {
+pub fn rotated_sums(words: impl Iterator<Item = u32>) -> [u32; 2] {
     (0..).zip(words).fold([0, 0], |[a, b], (i, word)| [a ^ word.rotate_left(i % 29), b ^ word.rotate_left(i % 31)])
 }
 

@@ -1,11 +1,17 @@
 //! What writing does to the file system, above all when it fails.
 
-use crate::{samples::*, *};
-use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
+use crate::{fermions, samples::*, *};
+use std::{
+    env, fs,
+    io::{BufRead, BufReader},
+    os::unix::fs::symlink,
+    path::Path,
+    process::{Command, Stdio},
+};
 use tempfile::tempdir;
 
 fn create(path: &Path) -> GaugeWriter {
-    GaugeWriter::create(path, OutputFormat::Nersc).unwrap()
+    GaugeWriter::create(path, replacing(OutputFormat::Nersc)).unwrap()
 }
 
 fn entries(folder: impl AsRef<Path>) -> usize {
@@ -44,7 +50,7 @@ fn write_protection_holds_as_for_any_file() {
     fs::write(&path, "old").unwrap();
     fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o444)).unwrap();
     // The superuser may write anyway.
-    assert_eq!(GaugeWriter::create(&path, OutputFormat::Ildg).is_ok(), fs::write(&path, "new").is_ok());
+    assert_eq!(GaugeWriter::create(&path, replacing(OutputFormat::Ildg)).is_ok(), fs::write(&path, "new").is_ok());
 }
 
 #[test]
@@ -52,9 +58,7 @@ fn a_drop_or_bad_links_leave_the_old_file() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("cfg");
     fs::write(&path, "old").unwrap();
-    let writer = create(&path);
-    assert_eq!(entries(&folder), 2);
-    drop(writer);
+    drop(create(&path));
 
     for (number, real) in (0..72).zip([f64::NAN, f64::INFINITY, f64::NEG_INFINITY].into_iter().cycle()) {
         let mut gauge = small_field();
@@ -99,4 +103,53 @@ fn symbolic_links_stay_and_their_target_is_made_or_replaced() {
         assert!(at("link").is_symlink() && at("store/latest").is_symlink());
         assert_eq!((entries(&folder), entries(at("store"))), (2, 2));
     }
+}
+
+#[test]
+fn a_file_is_replaced_only_on_request() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("cfg");
+    let overtaken = GaugeWriter::create(&path, OutputFormat::Milc).unwrap();
+    check_writable(&path, Existing::Keep).unwrap();
+    write_atomically(&path, "old", Existing::Keep).unwrap();
+    for error in [
+        overtaken.write(&small_field(), "").unwrap_err(),
+        GaugeWriter::create(&path, OutputFormat::Milc).unwrap_err(),
+        check_writable(&path, Existing::Keep).unwrap_err(),
+        write_atomically(&path, "new", Existing::Keep).unwrap_err(),
+    ] {
+        assert!(matches!(error.kind, FileErrorKind::Exists), "{error}");
+    }
+    assert_eq!(fs::read(&path).unwrap(), b"old");
+    write_atomically(&path, "new", Existing::Replace).unwrap();
+    assert_eq!((fs::read(&path).unwrap(), entries(&folder)), (b"new".into(), 1));
+}
+
+/// The test runs a copy of itself, which stores one of two columns and waits to be killed.
+#[test]
+fn a_killed_write_leaves_only_the_old_file() {
+    const VICTIM: &str = "QUARKSTREAM_TEST_VICTIM";
+    if let Some(path) = env::var_os(VICTIM) {
+        let shape = fermions::shape(Quark::Wilson, 2, false);
+        let mut writer =
+            FermionWriter::create(path, replacing(OutputFormat::Scidac), shape, "", &Default::default()).unwrap();
+        writer.push(&fermions::values(shape, 0)).unwrap();
+        println!("halfway");
+        return drop(std::io::stdin().read_line(&mut String::new()));
+    }
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("quarks");
+    fs::write(&path, "old").unwrap();
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(["a_killed_write", "--nocapture"]).env(VICTIM, &path);
+    let mut victim = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    assert!(BufReader::new(victim.stdout.as_mut().unwrap()).lines().any(|line| line.unwrap().ends_with("halfway")));
+    victim.kill().unwrap();
+    assert_eq!(victim.wait().unwrap().code(), None);
+
+    // Some file systems have no files without a name.
+    let mut nameless = fs::File::options();
+    std::os::unix::fs::OpenOptionsExt::custom_flags(nameless.write(true), libc::O_TMPFILE);
+    let left = if nameless.open(&folder).is_ok() { 1 } else { 2 };
+    assert_eq!((fs::read(&path).unwrap(), entries(&folder)), (b"old".into(), left));
 }

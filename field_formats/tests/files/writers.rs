@@ -4,6 +4,9 @@ use crate::{damage::assert_damage_is_noticed, samples::*, *};
 use proptest::{prelude::*, test_runner::RngSeed};
 use std::path::Path;
 
+/// The formats that have both a checksum and 64 bits.
+const EXACT_AND_CHECKED: [OutputFormat; 3] = [OutputFormat::Nersc, OutputFormat::Ildg, OutputFormat::Scidac];
+
 /// The header as Grid takes it: up to the first mention of the marker.
 pub fn nersc_header(file: &[u8]) -> &str {
     str::from_utf8(&file[..position(file, "END_HEADER").unwrap() + "END_HEADER\n".len()]).unwrap()
@@ -17,7 +20,7 @@ pub fn lime_records(mut file: &[u8]) -> Vec<(&str, u16, &[u8])> {
         let len = u64::from_be_bytes(file[8..16].try_into().unwrap()) as usize;
         let kind = str::from_utf8(&file[16..144]).unwrap().trim_end_matches('\0');
         records.push((kind, u16::from_be_bytes([file[6], file[7]]), &file[144..][..len]));
-        file = &file[144 + len.next_multiple_of(8)..];
+        file = file.get(144 + len.next_multiple_of(8)..).unwrap_or_default();
     }
     records
 }
@@ -41,16 +44,85 @@ proptest! {
     fn round_trips_keep_every_bit(extents in [1..10_usize, 1..10, 1..10, 1..10], label in any::<String>()) {
         let mut gauge = field(extents);
         gauge.links_mut()[0][3][1][2] = num_complex::Complex64::new(-0.0, f64::from_bits(1));
-        for format in OUTPUT_FORMATS {
+        for format in EXACT_AND_CHECKED {
             assert_holds(&written(&gauge, format, &label), &gauge, format);
         }
+    }
+
+    #[test]
+    fn any_chain_of_formats_reports_what_it_loses(
+        halves in [1..4_usize, 1..4, 1..4, 1..4],
+        chain in prop::collection::vec(prop::sample::select(variants()), 3),
+    ) {
+        let mut gauge = field(halves.map(|half| 2 * half));
+        for options in chain {
+            let (bytes, report) = try_writing(&gauge, options, "").unwrap();
+            let file = read(&bytes, &STRICT).unwrap();
+            let [before, after] = [&gauge, &file.gauge].map(|gauge| bytemuck::cast_slice::<_, f64>(gauge.links()));
+            let change = before.iter().zip(after).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
+            assert_eq!((report.largest_change, report.bytes), (change, bytes.len() as u64));
+            assert_eq!((file.format, file.bits, file.gauge.dims()), (report.format.into(), report.precision.bits(), gauge.dims()));
+            assert_eq!(file.checksum == Checksum::Ok, report.checksums.len() == 1);
+            assert!(change < 3e-7 && (change == 0.0 || file.bits == 32 || options.rows == Rows::Two));
+            gauge = file.gauge;
+        }
+    }
+}
+
+#[test]
+fn every_variant_has_the_bytes_of_a_naive_writer() {
+    let gauge = small_field();
+    for options in variants() {
+        let numbers =
+            Numbers { bits: options.precision.unwrap().bits(), big_endian: options.byte_order == Some(ByteOrder::Big) };
+        let (ours, links) = (written(&gauge, options, ""), numbers.links(&gauge));
+        let is_alike = match options.format.unwrap() {
+            OutputFormat::Nersc => ours.ends_with(&nersc_parts(&gauge, numbers, options.rows as usize).1),
+            OutputFormat::Ildg => payload(&ours, "ildg-binary-data") == links,
+            OutputFormat::Scidac => payload(&ours, "scidac-binary-data") == links,
+            OutputFormat::Milc => ours == milc(&gauge, numbers),
+            OutputFormat::OpenQcd => ours == openqcd(&gauge),
+            OutputFormat::Npy => ours[128..] == links,
+        };
+        assert!(is_alike && read(&ours, &STRICT).is_ok(), "{options:?}");
+    }
+}
+
+#[test]
+fn defaults_lose_only_what_the_format_cannot_hold() {
+    for format in OutputFormat::ALL {
+        let report = try_writing(&small_field(), format.into(), "").unwrap().1;
+        assert_eq!(report.largest_change > 0.0, format == OutputFormat::Milc, "{format}");
+    }
+}
+
+#[test]
+fn what_a_format_cannot_hold_is_refused() {
+    use OutputFormat::*;
+    let scaled = |factor: f64| {
+        let mut gauge = small_field();
+        gauge.links_mut()[5][2].as_flattened_mut().iter_mut().for_each(|entry| *entry *= factor);
+        gauge
+    };
+    let two_rows = |format: OutputFormat| WriteOptions { rows: Rows::Two, ..format.into() };
+    for (gauge, options, cause) in [
+        (small_field(), WriteOptions { precision: Some(Precision::Double), ..Milc.into() }, "only 32-bit"),
+        (small_field(), WriteOptions { precision: Some(Precision::Single), ..OpenQcd.into() }, "only 64-bit"),
+        (small_field(), WriteOptions { byte_order: Some(ByteOrder::Little), ..Ildg.into() }, "only big-endian"),
+        (small_field(), two_rows(Npy), "three rows"),
+        (scaled(1.001), two_rows(Nersc), "not in SU(3)"),
+        (scaled(1e40), Milc.into(), "need 64"),
+        (field([2, 2, 3, 2]), OpenQcd.into(), "the z extent is 3"),
+    ] {
+        let message = try_writing(&gauge, options, "").unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
     }
 }
 
 #[test]
 fn bytes_do_not_depend_on_the_path_or_the_threads() {
     let gauge = field([6, 7, 9, 10]);
-    for format in OUTPUT_FORMATS {
+    for format in EXACT_AND_CHECKED {
         let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let [one, many] = [1, 5].map(|threads| pool(threads).install(|| written(&gauge, format, "beta 6.0")));
         assert!(one == many);
@@ -60,7 +132,7 @@ fn bytes_do_not_depend_on_the_path_or_the_threads() {
 
 #[test]
 fn written_files_reveal_damage() {
-    for format in OUTPUT_FORMATS {
+    for format in EXACT_AND_CHECKED {
         assert_damage_is_noticed(&format.to_string(), &written(&small_field(), format, ""), &STRICT);
     }
 }
@@ -94,7 +166,9 @@ fn labels_stay_text() {
         ("</title><lx>9</lx>", "</title><lx>9</lx>", "&lt;/title&gt;&lt;lx&gt;9&lt;/lx&gt;"),
         (&long, &long[..109], &long),
     ] {
-        let [nersc, ildg] = OUTPUT_FORMATS.map(|format| written(&gauge, format, label));
+        let [nersc, ildg] = [OutputFormat::Nersc, OutputFormat::Ildg].map(|format| written(&gauge, format, label));
+        let milc = written(&gauge, OutputFormat::Milc, label);
+        assert!(milc[83] == 0 && read(&milc, &STRICT).unwrap().checksum == Checksum::Ok);
         assert_holds(&nersc, &gauge, OutputFormat::Nersc);
         assert_holds(&ildg, &gauge, OutputFormat::Ildg);
         assert!(nersc_header(&nersc).ends_with(&format!("\nENSEMBLE_LABEL = {in_nersc}\nEND_HEADER\n")));
@@ -105,10 +179,13 @@ fn labels_stay_text() {
 
 #[test]
 fn formats_by_name_and_extension() {
-    let [nersc, ildg] = OUTPUT_FORMATS.map(Some);
-    assert_eq!(OUTPUT_FORMATS.map(|format| format.to_string()), ["nersc", "ildg"]);
-    assert_eq!(["nersc", "ILDG"].map(|name| name.parse().ok()), [nersc, ildg]);
-    assert!("milc".parse::<OutputFormat>().unwrap_err().to_string().contains("nersc or ildg"));
-    let paths = ["a.nersc", "a.ildg", "b/a.1.LIME", "a.lime.gz", "nersc"];
-    assert_eq!(paths.map(|path| OutputFormat::from_extension(Path::new(path))), [nersc, ildg, ildg, None, None]);
+    use OutputFormat::*;
+    let names = ["nersc", "ildg", "scidac", "milc", "openqcd", "npy"];
+    assert_eq!(OutputFormat::ALL.map(|format| format.to_string()), names);
+    assert_eq!(names.map(|name| name.to_uppercase().parse::<OutputFormat>().unwrap()), OutputFormat::ALL);
+    assert!("hdf5".parse::<OutputFormat>().unwrap_err().to_string().contains("openqcd or npy"));
+    let found = ["a.nersc", "a.npy", "b/a.1.LIME", "a.oqcd", "a.lime.gz", "nersc"]
+        .map(Path::new)
+        .map(OutputFormat::from_extension);
+    assert_eq!(found, [Some(Nersc), Some(Npy), Some(Ildg), Some(OpenQcd), None, None]);
 }

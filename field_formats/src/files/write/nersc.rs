@@ -1,20 +1,25 @@
 //! The header of a NERSC file.
 
-use super::{Frame, Summary};
-use crate::files::checksum::{ChecksumKind, Sums};
+use super::{sites::Frame, summary::Summary};
+use crate::files::{
+    checksum::{ChecksumKind, Sums},
+    encoding::Rows,
+};
 
 /// QDP++ reads lines into 128 bytes, which also hold the key and a NUL.
 const MAX_LABEL_BYTES: usize = 127 - "ENSEMBLE_LABEL = ".len();
 
 pub fn frame(summary: &Summary, sums: Sums) -> Frame {
-    let Summary { dims, plaquette, link_trace, label } = summary;
+    let Summary { dims, encoding, plaquette, link_trace, label } = summary;
     let ([lx, ly, lz, lt], checksum) = (dims.extents(), ChecksumKind::Nersc.text(sums));
+    let datatype = if encoding.rows == Rows::Two { "4D_SU3_GAUGE" } else { "4D_SU3_GAUGE_3x3" };
+    let (bits, order) = (encoding.numbers.precision.bits(), encoding.numbers.byte_order.to_string().to_uppercase());
     // Grid ends the header at any line that contains the marker.
     let label = label[..label.floor_char_boundary(MAX_LABEL_BYTES)].replace("END_HEADER", "END-HEADER");
     let header = format!(
         "BEGIN_HEADER\n\
          HDR_VERSION = 1.0\n\
-         DATATYPE = 4D_SU3_GAUGE_3x3\n\
+         DATATYPE = {datatype}\n\
          STORAGE_FORMAT = 1.0\n\
          DIMENSION_1 = {lx}\n\
          DIMENSION_2 = {ly}\n\
@@ -27,12 +32,12 @@ pub fn frame(summary: &Summary, sums: Sums) -> Frame {
          BOUNDARY_3 = PERIODIC\n\
          BOUNDARY_4 = PERIODIC\n\
          CHECKSUM = {checksum}\n\
-         FLOATING_POINT = IEEE64BIG\n\
+         FLOATING_POINT = IEEE{bits}{order}\n\
          CREATOR = quarkstream\n\
          SEQUENCE_NUMBER = 0\n\
          ENSEMBLE_ID = quarkstream\n\
          ENSEMBLE_LABEL = {label}\n\
          END_HEADER\n"
     );
-    Frame { head: header.into(), tail: Vec::new() }
+    header.into_bytes().into()
 }

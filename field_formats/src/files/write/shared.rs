@@ -1,11 +1,8 @@
 //! A staged file that all ranks write, and that rank 0 owns.
 
-use super::staged::{self, StagedFile};
+use super::staged::{self, Existing, StagedFile};
 use crate::{
-    files::{
-        error::{FileErrorKind, Result},
-        read_gauge_part,
-    },
+    files::error::{FileErrorKind, Result},
     ranks::Ranks,
 };
 use std::{
@@ -21,35 +18,40 @@ use std::{
 #[derive(Debug)]
 pub struct SharedFile {
     file: File,
-    temporary: PathBuf,
+    /// Unless this rank is alone.
+    temporary: Option<PathBuf>,
     /// On rank 0.
     staged: Option<StagedFile>,
 }
 
 impl SharedFile {
     /// Collective.
-    pub fn create(path: &Path, ranks: &Ranks) -> Result<Self> {
-        let staged = (ranks.rank() == 0).then(|| StagedFile::create(path)).transpose();
-        let staged = ranks.agree(staged.map_err(FileErrorKind::from))?;
-        let name = staged.as_ref().and_then(|staged| staged.temporary().path().file_name());
-        let name = ranks.broadcast(0, name.unwrap_or_default().as_bytes())?;
-        let name = OsStr::from_bytes(&name);
-        settle(ranks, join(path, name, spans_nodes(ranks)), |(file, temporary)| Ok(Self { file, temporary, staged }))
+    pub fn create(path: &Path, existing: Existing, ranks: &Ranks) -> Result<Self> {
+        if ranks.size() == 1 {
+            let staged = StagedFile::create(path, existing)?;
+            return Ok(Self { file: staged.file().try_clone()?, temporary: None, staged: Some(staged) });
+        }
+        let staged = ranks.agree((ranks.rank() == 0).then(|| StagedFile::named(path, existing)).transpose())?;
+        let name = ranks.broadcast(0, staged.as_ref().and_then(StagedFile::name).unwrap_or_default().as_bytes())?;
+        let joined = join(path, OsStr::from_bytes(&name), spans_nodes(ranks));
+        settle(ranks, joined, |(file, temporary)| Ok(Self { file, temporary: Some(temporary), staged }))
     }
 
-    /// Fills and syncs the file on every rank, and moves it into place if all succeed. Collective.
-    pub fn commit(self, ranks: &Ranks, fill: impl FnOnce(&File) -> Result<()>) -> Result<()> {
+    pub fn handle(&self) -> &File {
+        &self.file
+    }
+
+    /// Syncs the file on every rank, and moves it into place if all have `filled` it. Collective.
+    pub fn commit<T>(self, ranks: &Ranks, filled: Result<T>, read_back: impl FnOnce(&Path) -> Result<()>) -> Result<T> {
         let Self { file, temporary, staged } = self;
-        let mut synced = fill(&file).and_then(|()| Ok(file.sync_all()?));
+        let mut synced = filled.and_then(|filled| Ok(file.sync_all().map(|()| filled)?));
         // NFS keeps a removed file under another name for as long as it is open.
         drop(file);
-        if spans_nodes(ranks) {
+        if let Some(temporary) = temporary.filter(|_| spans_nodes(ranks)) {
             // Not every file system keeps what several machines write to one page.
-            let read_back =
-                |()| read_gauge_part(&temporary, &Default::default(), ranks).map(drop).map_err(|error| error.kind);
-            synced = agree(ranks, synced).and_then(read_back);
+            synced = agree(ranks, synced).and_then(|filled| read_back(&temporary).map(|()| filled));
         }
-        settle(ranks, synced, |()| Ok(staged.map_or(Ok(()), StagedFile::commit)?))
+        settle(ranks, synced, |filled| staged.map_or(Ok(()), StagedFile::commit).map(|()| filled))
     }
 }
 

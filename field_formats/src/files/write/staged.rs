@@ -1,50 +1,123 @@
-//! A temporary file that many threads can write at once, and that replaces its target in one step.
+//! A temporary file that many threads can write at once, and that becomes its target in one step.
 
+use crate::files::error::{FileError, FileErrorKind, Result};
 use std::{
+    ffi::{CString, OsStr},
     fs::File,
-    io::{self, ErrorKind},
-    os::unix::{ffi::OsStrExt, fs::FileExt},
+    io::{self, ErrorKind, Write},
+    os::{
+        fd::AsRawFd,
+        unix::{ffi::OsStrExt, fs::OpenOptionsExt},
+    },
     path::{self, Path, PathBuf},
 };
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
+
+/// What becomes of a file that is already at the path to be written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Existing {
+    /// It stays, and writing fails with [`FileErrorKind::Exists`], even if the file appears meanwhile.
+    #[default]
+    Keep,
+    /// It is replaced once the new file is complete.
+    Replace,
+}
+
+/// Makes `bytes` the contents of a file, which appears whole and synced or not at all. A symbolic link stands for the
+/// file that it points to.
+pub fn write_atomically(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>, existing: Existing) -> Result<(), FileError> {
+    let write = |staged: StagedFile| {
+        staged.file().write_all(bytes.as_ref())?;
+        staged.commit()
+    };
+    StagedFile::create(path.as_ref(), existing).and_then(write).map_err(|kind| FileError::writing(path.as_ref(), kind))
+}
+
+/// Fails if [`write_atomically`] would refuse the path, so that long work is not done in vain. Leaves no trace.
+pub fn check_writable(path: impl AsRef<Path>, existing: Existing) -> Result<(), FileError> {
+    StagedFile::create(path.as_ref(), existing).map(drop).map_err(|kind| FileError::writing(path.as_ref(), kind))
+}
 
 /// A file that appears whole or not at all. Dropped before its commit, it leaves no trace.
 #[derive(Debug)]
 pub struct StagedFile {
-    temporary: NamedTempFile,
+    file: File,
+    /// A file without a name goes with its process, even if that is killed.
+    name: Option<TempPath>,
     target: PathBuf,
+    existing: Existing,
 }
 
 impl StagedFile {
-    /// Fails unless `path` could be written. A symbolic link stands for the file that it points to.
-    pub fn create(path: &Path) -> io::Result<Self> {
-        let target = target(path)?;
+    /// Fails unless `path` could be written. The file has no name, if the file system allows that.
+    pub fn create(path: &Path, existing: Existing) -> Result<Self> {
+        let target = free_target(path, existing)?;
+        match File::options().write(true).custom_flags(libc::O_TMPFILE).open(target.with_file_name("")) {
+            Ok(file) if descriptor_path(&file).exists() => Ok(Self { file, name: None, target, existing }),
+            _ => Self::named(path, existing),
+        }
+    }
+
+    /// Like [`Self::create`], with a name by which other processes can open the file.
+    pub fn named(path: &Path, existing: Existing) -> Result<Self> {
+        let target = free_target(path, existing)?;
         // `create_new` gives the permissions of any new file, whereas tempfile's own files are private.
-        let temporary = (tempfile::Builder::new().prefix(".quarkstream-").suffix(".tmp"))
-            .make_in(target.with_file_name(""), |path| File::create_new(path))?;
-        Ok(Self { temporary, target })
+        let (file, name) = beside(&target, |path| File::create_new(path))?.into_parts();
+        Ok(Self { file, name: Some(name), target, existing })
     }
 
-    /// Writes bytes at an offset.
-    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.temporary.as_file().write_all_at(bytes, offset)
+    pub fn file(&self) -> &File {
+        &self.file
     }
 
-    /// The temporary file, for other writers to join.
-    pub(super) fn temporary(&self) -> &NamedTempFile {
-        &self.temporary
+    pub fn name(&self) -> Option<&OsStr> {
+        self.name.as_ref()?.file_name()
     }
 
-    /// Syncs the file, and renames it over its target.
-    pub fn commit(self) -> io::Result<()> {
-        self.temporary.as_file().sync_all()?;
-        self.temporary.persist(self.target)?;
-        Ok(())
+    /// Syncs the file, and renames it to its target.
+    pub fn commit(self) -> Result<()> {
+        let Self { file, name, target, existing } = self;
+        file.sync_all()?;
+        let name = match name {
+            Some(name) => name,
+            None => beside(&target, |path| link(&file, path))?.into_temp_path(),
+        };
+        // NFS keeps a removed file under another name for as long as it is open.
+        drop(file);
+        let renamed = if existing == Existing::Replace { name.persist(target) } else { name.persist_noclobber(target) };
+        renamed.map_err(|failure| match failure.error.kind() {
+            ErrorKind::AlreadyExists => FileErrorKind::Exists,
+            _ => failure.error.into(),
+        })
     }
 }
 
+/// Makes a file under a new, hidden name in the folder of `target`.
+fn beside<T>(target: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<NamedTempFile<T>> {
+    tempfile::Builder::new().prefix(".quarkstream-").suffix(".tmp").make_in(target.with_file_name(""), make)
+}
+
+fn descriptor_path(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
+
+/// Gives a name to a file that has none. `fs::hard_link` would not follow the link in /proc.
+fn link(file: &File, name: &Path) -> io::Result<()> {
+    let c_string = |path: &Path| CString::new(path.as_os_str().as_bytes());
+    let (from, to) = (c_string(&descriptor_path(file))?, c_string(name)?);
+    // SAFETY: both paths end in a NUL and outlive the call.
+    match unsafe { libc::linkat(libc::AT_FDCWD, from.as_ptr(), libc::AT_FDCWD, to.as_ptr(), libc::AT_SYMLINK_FOLLOW) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+fn free_target(path: &Path, existing: Existing) -> Result<PathBuf> {
+    if existing == Existing::Keep && path.is_file() { Err(FileErrorKind::Exists) } else { Ok(target(path)?) }
+}
+
 /// The file that writing to `path` would change or create. Absolute, since the working directory may change.
-pub(super) fn target(path: &Path) -> io::Result<PathBuf> {
+pub fn target(path: &Path) -> io::Result<PathBuf> {
     match path.metadata() {
         Ok(found) if found.is_dir() => return Err(io::Error::new(ErrorKind::IsADirectory, "it is a directory")),
         Ok(found) if !found.is_file() => return Err(invalid("it is a pipe, socket or device")),

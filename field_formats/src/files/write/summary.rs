@@ -2,24 +2,26 @@
 
 use crate::{
     files::{
+        encoding::Encoding,
         error::{FileErrorKind, Result},
         verify,
     },
     geometry::Dims,
     host::SharedGauge,
+    ranks::Ranks,
 };
 
 pub struct Summary {
     pub dims: Dims,
+    pub encoding: Encoding,
     pub plaquette: f64,
     pub link_trace: f64,
-    /// One line, free of the characters that end a C string or that XML forbids.
     pub label: String,
 }
 
 impl Summary {
     /// Refuses links whose file no reader would accept. Collective.
-    pub fn new(gauge: SharedGauge, label: &str) -> Result<Self> {
+    pub fn new(gauge: SharedGauge, encoding: Encoding, label: &str) -> Result<Self> {
         let (dims, plaquette) = (gauge.share.region.whole, gauge.plaquette()?);
         // Every number enters the plaquette, so a finite plaquette saves a pass over the field.
         if !plaquette.is_finite() {
@@ -28,10 +30,14 @@ impl Summary {
                 None => "the plaquette".into(),
             }));
         }
-        // The label sets where the links start, which must be the same for all.
-        let label = gauge.share.ranks.broadcast(0, label.as_bytes())?;
-        let label = String::from_utf8_lossy(&label)
-            .replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ");
-        Ok(Self { dims, plaquette, link_trace: gauge.link_trace()?, label })
+        let label = one_line(label, gauge.share.ranks)?;
+        Ok(Self { dims, encoding, plaquette, link_trace: gauge.link_trace()?, label })
     }
+}
+
+/// The label of rank 0, free of the characters that end a line or a C string, or that XML forbids. Collective.
+pub fn one_line(label: &str, ranks: &Ranks) -> Result<String> {
+    // The label sets where the sites start, which must be the same for all.
+    let label = ranks.broadcast(0, label.as_bytes())?;
+    Ok(String::from_utf8_lossy(&label).replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " "))
 }
