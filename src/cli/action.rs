@@ -22,12 +22,12 @@ pub struct ActionOptions {
     action: Action,
 
     /// The bare mass m
-    #[arg(long, group = "quark_mass", allow_hyphen_values = true)]
-    mass: Option<f64>,
+    #[arg(long, group = "quark_mass", value_delimiter = ',', allow_hyphen_values = true)]
+    mass: Vec<f64>,
 
     /// The hopping parameter 1 / (2m + 8), for Wilson-type actions
-    #[arg(long, group = "quark_mass", allow_hyphen_values = true)]
-    kappa: Option<f64>,
+    #[arg(long, group = "quark_mass", value_delimiter = ',', allow_hyphen_values = true)]
+    kappa: Vec<f64>,
 
     /// The clover coefficient, for clover and twisted-clover
     #[arg(long, allow_hyphen_values = true)]
@@ -91,7 +91,25 @@ enum TimeBoundary {
 
 impl ActionOptions {
     pub fn parameters(&self) -> Result<DiracParameters, Failure> {
+        match &self.all()?[..] {
+            [one] => Ok(one.clone()),
+            _ => Err(Failure::usage("--kappa and --mass take one value here; `spectrum` takes lists".into())),
+        }
+    }
+
+    /// For each mass.
+    pub fn all(&self) -> Result<Vec<DiracParameters>, Failure> {
         self.require_suitable()?;
+        (0..self.mass.len().max(self.kappa.len()).max(1)).map(|index| self.with_mass(index)).collect()
+    }
+
+    /// Tells the operator with one of the masses from the others.
+    pub fn label(&self, index: usize) -> String {
+        self.kappa.get(index).map_or_else(|| format!("mass {}", self.mass[index]), |kappa| format!("kappa {kappa}"))
+    }
+
+    fn with_mass(&self, index: usize) -> Result<DiracParameters, Failure> {
+        let (given_mass, kappa) = (self.mass.get(index).copied(), self.kappa.get(index).copied());
         let mut boundaries = Boundary::DEFAULT;
         boundaries[3] = match (self.time_boundary, &self.cf[..]) {
             (TimeBoundary::Antiperiodic, []) => Boundary::Antiperiodic,
@@ -101,7 +119,7 @@ impl ActionOptions {
             (TimeBoundary::Open, &[first, last]) => Boundary::Open([first, last]),
             _ => return Err(Failure::usage("--cf takes one or two numbers, and needs --time-boundary open".into())),
         };
-        let (mass, spatial_hop) = (self.mass.unwrap_or(DEMO_MASS), self.spatial_hop.unwrap_or(1.0));
+        let (mass, spatial_hop) = (given_mass.unwrap_or(DEMO_MASS), self.spatial_hop.unwrap_or(1.0));
         let staggered = |improvement| {
             let mut parameters = StaggeredParameters::new(mass, improvement);
             parameters.boundaries = boundaries;
@@ -118,7 +136,7 @@ impl ActionOptions {
             }
             _ => {
                 let mut parameters =
-                    WilsonParameters::new(self.mass.map_or(Mass::Kappa(self.kappa.unwrap_or(DEMO_KAPPA)), Mass::Bare));
+                    WilsonParameters::new(given_mass.map_or(Mass::Kappa(kappa.unwrap_or(DEMO_KAPPA)), Mass::Bare));
                 (parameters.csw, parameters.spatial_csw) = (self.csw.unwrap_or(0.0), self.spatial_csw);
                 (parameters.mu, parameters.epsilon) = (self.mu.unwrap_or(0.0), self.epsilon);
                 (parameters.boundaries, parameters.spatial_hop) = (boundaries, spatial_hop);
@@ -136,7 +154,7 @@ impl ActionOptions {
         let nonzero = |value: Option<f64>| value.is_some_and(|value| value != 0.0);
         let is = |wanted: Action| move |action: Action| action == wanted;
         let options: [(&str, bool, Suits); _] = [
-            ("--kappa", self.kappa.is_some(), &Action::is_wilson_type),
+            ("--kappa", !self.kappa.is_empty(), &Action::is_wilson_type),
             ("--csw", nonzero(self.csw), &Action::has_clover),
             ("--spatial-csw", self.spatial_csw.is_some(), &Action::has_clover),
             ("--mu", nonzero(self.mu), &Action::is_twisted),
@@ -177,12 +195,13 @@ impl ActionOptions {
         Ok((0..layers).map(|s| [pick(&self.b5, s, 1.0), pick(&self.c5, s, 0.0)]).collect())
     }
 
-    /// The operator for programs, and in a line for people, which leaves out what is neutral.
+    /// The operator for programs, and in a line for people, which leaves out what is neutral, and masses that vary.
     pub fn describe(&self, parameters: &DiracParameters) -> (Map<String, Value>, String) {
+        let is_one = self.mass.len() + self.kappa.len() <= 1;
         let numbers = match parameters {
             DiracParameters::Wilson(wilson) => vec![
-                ("kappa", json!(wilson.mass.kappa()), true),
-                ("mass", json!(wilson.mass.bare()), true),
+                ("kappa", json!(wilson.mass.kappa()), is_one),
+                ("mass", json!(wilson.mass.bare()), is_one),
                 ("csw", json!(wilson.csw), self.csw.is_some()),
                 ("spatial_csw", json!(wilson.clover_coefficients()[0]), self.spatial_csw.is_some()),
                 ("mu", json!(wilson.mu), self.mu.is_some()),
@@ -200,7 +219,7 @@ impl ActionOptions {
                     Improvement::Hisq { naik_epsilon } => Some(("naik_epsilon", json!(naik_epsilon), true)),
                     _ => None,
                 };
-                [("mass", json!(staggered.mass), true)].into_iter().chain(own).collect()
+                [("mass", json!(staggered.mass), is_one)].into_iter().chain(own).collect()
             }
             DiracParameters::DomainWall(walls) => {
                 let list = |i: usize| match walls.coefficients.iter().map(|pair| pair[i]).collect::<Vec<_>>() {
@@ -208,7 +227,7 @@ impl ActionOptions {
                     all => json!(all),
                 };
                 vec![
-                    ("mass", json!(walls.mass), true),
+                    ("mass", json!(walls.mass), is_one),
                     ("m5", json!(walls.m5), true),
                     ("ls", json!(walls.coefficients.len()), true),
                     ("b5", list(0), true),

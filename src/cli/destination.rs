@@ -1,6 +1,6 @@
 //! Files that a command writes after its work.
 
-use crate::{failure::Failure, output::Output, plot::Plot, sheet::Sheet};
+use crate::{failure::Failure, machine::Machine, output::Output, plot::Plot, sheet::Sheet};
 use quarkstream::{
     Error,
     files::{self, Existing},
@@ -22,14 +22,35 @@ impl Destination {
             return Err(unwritable(path, io::Error::other("it is read-only")));
         }
         files::check_writable(path, Existing::Replace).map_err(Error::from)?;
-        // Resolved, so that two names of one file compare equal.
-        let resolved = fs::canonicalize(path).or_else(|_| path::absolute(path));
-        resolved.map(Self).map_err(|error| unwritable(path, error))
+        Self::resolve(path)
+    }
+
+    /// So that two names of one file compare equal.
+    pub fn resolve(path: &Path) -> Result<Self, Failure> {
+        fs::canonicalize(path).or_else(|_| path::absolute(path)).map(Self).map_err(|error| unwritable(path, error))
     }
 
     pub fn write(&self, contents: io::Result<impl AsRef<[u8]>>) -> Result<(), Failure> {
         let contents = contents.map_err(|error| unwritable(&self.0, error))?;
         Ok(files::write_atomically(&self.0, contents, Existing::Replace).map_err(Error::from)?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ResultOptions {
+    /// Write the rows to a CSV file too
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+
+    /// Plot the rows in an SVG file too
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+}
+
+impl ResultOptions {
+    /// To be called before the long work.
+    pub fn check(&self, input: Option<&Path>, machine: &Machine) -> Result<Files, Failure> {
+        Files::check([self.csv.as_deref(), self.svg.as_deref()], input, &machine.ranks)
     }
 }
 

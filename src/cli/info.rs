@@ -6,8 +6,9 @@ use crate::{
     output::{self, Output, facts},
 };
 use quarkstream::{
-    Complex64, Result,
+    Complex64, HostPart, Result,
     files::{Checksum, FermionFile, GaugeFile, Role},
+    gauge::Unitarity,
     ranks::Ranks,
 };
 use serde_json::json;
@@ -25,13 +26,16 @@ pub struct Info {
 impl Info {
     pub fn run(self, ranks: &Ranks) -> Result<Output> {
         match Contents::read(&self.file, &self.options, ranks)? {
-            Contents::Gauge(file) => Ok(describe_gauge(&file)),
+            Contents::Gauge(file) => describe_gauge(&file, ranks),
             Contents::Fermions(file) => describe_fermions(&file, ranks),
         }
     }
 }
 
-fn describe_gauge(file: &GaugeFile<Links>) -> Output {
+fn describe_gauge(file: &GaugeFile<Links>, ranks: &Ranks) -> Result<Output> {
+    let (Links::Whole(links) | Links::Part(HostPart { links, .. })) = &file.gauge;
+    let unitarity @ Unitarity { worst, typical, worst_determinant, zero_links, .. } = Unitarity::of(links, ranks)?;
+    let zeros = if zero_links > 0 { format!("; {zero_links} links are zero") } else { String::new() };
     let json = json!({
         "field": "gauge",
         "format": file.format.to_string(),
@@ -40,6 +44,7 @@ fn describe_gauge(file: &GaugeFile<Links>) -> Output {
         "plaquette": file.plaquette,
         "header_plaquette": file.header_plaquette,
         "link_trace": file.link_trace,
+        "unitarity": unitarity,
         "checksum": file.checksum.to_string(),
     });
     let claim = file.header_plaquette.map_or(String::new(), |claimed| format!("  (the header says {claimed})"));
@@ -48,9 +53,11 @@ fn describe_gauge(file: &GaugeFile<Links>) -> Output {
         ("lattice", file.gauge.dims().to_string()),
         ("plaquette", format!("{:.12}{claim}", file.plaquette)),
         ("link trace", format!("{:.12}", file.link_trace)),
+        ("|U U† − 1|", format!("{worst:.1e} at most, typically {typical:.1e}{zeros}")),
+        ("|det U − 1|", format!("{worst_determinant:.1e} at most")),
         ("checksum", file.checksum.to_string()),
     ]);
-    Output { json, text, failure: None }
+    Ok(Output { json, text, failure: None })
 }
 
 fn describe_fermions(file: &FermionFile, ranks: &Ranks) -> Result<Output> {

@@ -7,8 +7,11 @@ mod contents;
 mod convert;
 mod destination;
 mod failure;
+mod fields;
+mod flow;
 mod generate;
 mod info;
+mod input_file;
 mod job;
 mod kernel;
 mod machine;
@@ -16,12 +19,15 @@ mod options;
 mod output;
 mod plot;
 mod problem;
+mod quarks;
 mod settings;
 mod sheet;
+mod smear;
 mod solve;
+mod spectrum;
 mod storage;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use failure::Failure;
 use job::Job;
 use machine::{Machine, MachineOptions};
@@ -29,6 +35,7 @@ use output::Output;
 use quarkstream::ranks::Ranks;
 use serde_json::json;
 use std::{
+    env,
     io::{self, ErrorKind, Write},
     process::ExitCode,
 };
@@ -56,8 +63,14 @@ enum Command {
     Convert(convert::Convert),
     /// Compute a quark propagator and its pion correlator
     Solve(Box<solve::Solve>),
+    /// Measure hadron masses, with errors, on an ensemble of gauge fields
+    Spectrum(Box<spectrum::Spectrum>),
     /// Make a quenched gauge field
     Generate(generate::Generate),
+    /// Smear the links of a gauge file
+    Smear(smear::Smear),
+    /// Follow the gradient flow: energy density, topological charge, Polyakov loop, t0 and w0
+    Flow(flow::Flow),
     /// Time kernels and solvers
     #[command(subcommand)]
     Bench(bench::Bench),
@@ -74,6 +87,9 @@ impl Command {
             Self::Convert(convert) => convert.run(&machine.ranks),
             Self::Solve(solve) => solve.run(machine),
             Self::Generate(generate) => Ok(generate.run(machine)?),
+            Self::Spectrum(spectrum) => spectrum.run(machine),
+            Self::Smear(smear) => Ok(smear.run(machine)?),
+            Self::Flow(flow) => flow.run(machine),
             Self::Bench(bench) => bench.run(machine),
             Self::Check(check) => check.run(machine.choice),
             Self::Kernel(kernel) => Ok(kernel.run(&machine.ranks)?),
@@ -100,7 +116,10 @@ fn print(outcome: Result<Output, Failure>, as_json: bool) -> Option<Failure> {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, machine, json } = Cli::parse();
+    let Cli { command, machine, json } = match input_file::arguments(Cli::command(), env::args_os().collect()) {
+        Ok(arguments) => Cli::parse_from(arguments),
+        Err(failure) => return exit_code(print(Err(failure), env::args_os().any(|argument| argument == "--json"))),
+    };
     let failure = match (!command.is_for_one_node()).then(Job::join).transpose() {
         Err(failure) => print(Err(failure), json),
         Ok(None) => print(command.run(&machine.with(Ranks::default())), json),
@@ -113,5 +132,9 @@ fn main() -> ExitCode {
             failure
         }
     };
+    exit_code(failure)
+}
+
+fn exit_code(failure: Option<Failure>) -> ExitCode {
     failure.map_or(ExitCode::SUCCESS, |failure| ExitCode::from(failure.status as u8))
 }

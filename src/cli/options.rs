@@ -64,7 +64,11 @@ impl FileOptions {
 
     pub fn reading<T>(&self, path: &Path, read: impl FnOnce(&ReadOptions) -> Result<T, FileError>) -> Result<T> {
         let _progress = crate::output::spinner(format!("reading {}", path.display()));
-        Ok(read(&ReadOptions { dims: self.dims, ignore_checksum: self.ignore_checksum })?)
+        Ok(read(&self.for_reading())?)
+    }
+
+    pub fn for_reading(&self) -> ReadOptions {
+        ReadOptions { dims: self.dims, ignore_checksum: self.ignore_checksum }
     }
 }
 

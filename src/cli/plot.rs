@@ -4,6 +4,7 @@ use plotters::{
     coord::ranged1d::{AsRangedCoord, ValueFormatter},
     prelude::*,
 };
+use quarkstream::statistics::Estimate;
 use std::{io, ops::Range};
 
 const SIZE: (u32, u32) = (1100, 640);
@@ -26,6 +27,8 @@ struct Series {
     name: String,
     joined: bool,
     points: Vec<[f64; 2]>,
+    /// The ends of error bars, and the corners of bands.
+    boxes: Vec<[[f64; 2]; 2]>,
 }
 
 impl Plot {
@@ -43,6 +46,21 @@ impl Plot {
         self.add(name, true, points);
     }
 
+    /// Dots with error bars.
+    pub fn estimates(&mut self, name: &str, points: impl IntoIterator<Item = (f64, Estimate)>) {
+        for (x, estimate) in points {
+            self.dots(name, [[x, estimate.value]]);
+            self.band(name, [x; 2], estimate);
+        }
+    }
+
+    /// Shades the range of an estimate between two places, in the colour of a series that has points.
+    pub fn band(&mut self, name: &str, [left, right]: [f64; 2], Estimate { value, error }: Estimate) {
+        if let Some(series) = self.series.iter_mut().find(|series| series.name == name && (value + error).is_finite()) {
+            series.boxes.push([[left, value - error], [right, value + error]]);
+        }
+    }
+
     /// Enough for the longest name, at about seven pixels a letter.
     fn legend_width(&self) -> u32 {
         let longest = self.series.iter().map(|series| series.name.chars().count()).max().unwrap_or(0);
@@ -55,7 +73,7 @@ impl Plot {
         let points = points.into_iter().filter(|point| point.iter().zip(self.axes).all(fits));
         match self.series.iter_mut().find(|series| series.name == name) {
             Some(series) => series.points.extend(points),
-            None => self.series.push(Series { name: name.into(), joined, points: points.collect() }),
+            None => self.series.push(Series { name: name.into(), joined, points: points.collect(), boxes: Vec::new() }),
         }
     }
 
@@ -72,7 +90,8 @@ impl Plot {
     }
 
     fn range(&self, axis: usize) -> Range<f64> {
-        let values = || self.series.iter().flat_map(|series| &series.points).map(|point| point[axis]);
+        let all = || self.series.iter().flat_map(|series| series.points.iter().chain(series.boxes.as_flattened()));
+        let values = || all().map(|point| point[axis]);
         let [low, high] = [f64::min, f64::max].map(|pick| values().reduce(pick).unwrap_or(1.0));
         match self.axes[axis] {
             Axis::Linear(_) => 1.05 * low.min(0.0)..if high > 0.0 { 1.05 * high } else { 1.0 },
@@ -99,9 +118,13 @@ impl Plot {
         mesh.x_desc(x_label).y_desc(y_label).x_label_formatter(&tick).y_label_formatter(&tick);
         mesh.label_style((FONT, 16)).light_line_style(BLACK.mix(0.04)).draw()?;
 
-        for (index, Series { name, joined, points }) in self.series.iter().enumerate() {
+        for (index, Series { name, joined, points, boxes }) in self.series.iter().enumerate() {
             let (colour, points) = (Palette99::pick(index), points.iter().map(|&[x, y]| (x, y)));
             let row = 20 + 18 * index as i32;
+            for &[[left, low], [right, high]] in boxes {
+                let style = if left == right { colour.stroke_width(1) } else { colour.mix(0.25).filled() };
+                chart.draw_series([Rectangle::new([(left, low), (right, high)], style)])?;
+            }
             if *joined {
                 chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?;
                 legend.draw(&PathElement::new([(4, row), (20, row)], colour.stroke_width(2)))?;

@@ -5,10 +5,15 @@ use crate::{
     failure::Failure,
     machine::{self, Machine},
     options::FileOptions,
+    quarks::QuarkOptions,
 };
 use quarkstream::{
-    Device, DiracParameters, Error, GaugeField, HostPart, Lattice, Result, Solver, Source, Tolerance, files::GaugeFile,
-    random, ranks::Ranks, solver::Settings,
+    Device, DiracParameters, Error, GaugeField, HostPart, Lattice, Result, Solver,
+    files::GaugeFile,
+    hadrons::{Measurement, Prepared},
+    random,
+    ranks::Ranks,
+    solver::Settings,
 };
 use serde_json::{Value, json};
 use std::{
@@ -23,20 +28,15 @@ const DEMO_ROUGHNESS: f64 = 0.4;
 #[derive(clap::Args)]
 #[command(mut_arg("dims", |dims| dims.help("The extents XxYxZxT of a file that does not state them, or of the random field")))]
 pub struct ProblemOptions {
-    /// A NERSC, ILDG, SciDAC, MILC or openQCD gauge file. Without one, a small random field is used
+    /// A NERSC, ILDG, SciDAC, MILC, openQCD or NumPy gauge file. Without one, a small random field is used
     #[arg(requires = "quark_mass")]
     pub file: Option<PathBuf>,
 
     #[command(flatten)]
     action: ActionOptions,
 
-    /// The source, as point:X,Y,Z,T
-    #[arg(long, default_value = "point:0,0,0,0", value_parser = source)]
-    pub source: Source,
-
-    /// The true relative residual to reach, for each column
-    #[arg(long, default_value = "1e-10")]
-    pub tol: f64,
+    #[command(flatten)]
+    pub quarks: QuarkOptions,
 
     /// The seed of the random field
     #[arg(long, default_value_t = 1, conflicts_with = "file")]
@@ -44,12 +44,6 @@ pub struct ProblemOptions {
 
     #[command(flatten)]
     options: FileOptions,
-}
-
-fn source(text: &str) -> Result<Source, &'static str> {
-    let numbers = |list: &str| list.split(',').map(|number| number.trim().parse().ok()).collect::<Option<Vec<_>>>();
-    let site = text.strip_prefix("point:").and_then(numbers).and_then(|numbers| numbers.try_into().ok());
-    site.map(Source::point).ok_or("write point:X,Y,Z,T, with coordinates that count from 0")
 }
 
 /// The links on the host, and the device that they are for.
@@ -60,14 +54,11 @@ pub struct Loaded {
     pub json: Value,
     pub facts: Vec<(&'static str, String)>,
     parameters: DiracParameters,
+    pub measurement: Measurement,
     links: Option<HostPart>,
 }
 
 impl ProblemOptions {
-    pub fn tolerance(&self) -> Tolerance {
-        Tolerance::Relative(self.tol)
-    }
-
     /// Starting a GPU takes as long as reading a large file, so they go together where no other rank must be kept in step.
     fn open_and_read(&self, machine: &Machine, path: &Path) -> Result<(Device, GaugeFile<HostPart>)> {
         if machine.ranks.size() > 1 {
@@ -79,9 +70,9 @@ impl ProblemOptions {
         })
     }
 
-    pub fn load(&self, machine: &Machine) -> Result<Loaded, Failure> {
-        let parameters = self.action.parameters()?;
-        self.tolerance().validate()?;
+    /// For measurements at the momenta up to a squared size.
+    pub fn load(&self, machine: &Machine, momenta: u32) -> Result<Loaded, Failure> {
+        let (parameters, measurement) = (self.action.parameters()?, self.quarks.measurement(momenta)?);
         let (device, links, name, plaquette) = match &self.file {
             Some(path) => {
                 let (device, file) = self.open_and_read(machine, path)?;
@@ -98,9 +89,9 @@ impl ProblemOptions {
             }
         };
         let (lattice, grid) = (links.part.whole, links.part.grid);
-        self.source.validate_for(lattice, &parameters)?;
+        measurement.source.validate_for(lattice, &parameters)?;
 
-        let (mut operator, line) = self.action.describe(&parameters);
+        let ((operator, line), (quarks, more)) = (self.action.describe(&parameters), self.quarks.describe());
         let mut json = json!({
             "device": device.to_string(),
             "grid": grid.0.extents(),
@@ -108,19 +99,23 @@ impl ProblemOptions {
             "dims": lattice.extents(),
             "plaquette": plaquette,
         });
-        operator.extend([("source".into(), json!(self.source.to_string())), ("tolerance".into(), json!(self.tol))]);
-        operator.into_iter().for_each(|(key, value)| json[key] = value);
-        let facts = vec![
+        operator.into_iter().chain(quarks).for_each(|(key, value)| json[key] = value);
+        let mut facts = vec![
             ("device", machine::describe(&device, grid)),
             ("gauge field", format!("{name}; {lattice}, plaquette {plaquette:.6}")),
             ("operator", line),
-            ("source", self.source.to_string()),
         ];
-        Ok(Loaded { device, lattice, json, facts, parameters, links: Some(links) })
+        facts.extend(more);
+        Ok(Loaded { device, lattice, json, facts, parameters, measurement, links: Some(links) })
     }
 }
 
-fn require_room(device: &Device, lattice: Lattice, parameters: &DiracParameters, settings: &Settings) -> Result<()> {
+pub fn require_room(
+    device: &Device,
+    lattice: Lattice,
+    parameters: &DiracParameters,
+    settings: &Settings,
+) -> Result<()> {
     device.require_memory(Solver::least_bytes(lattice, parameters, settings))
 }
 
@@ -129,9 +124,11 @@ impl Loaded {
         &self.parameters
     }
 
-    /// Moves the links to the device, if it has room for solves with these settings.
-    pub fn upload(&mut self, settings: &Settings) -> Result<GaugeField> {
+    /// Moves the links to the device, if it has room for solves with these settings. Returns those of the operator.
+    pub fn upload(&mut self, quarks: &QuarkOptions, settings: &Settings) -> Result<(GaugeField, Prepared)> {
         require_room(&self.device, self.lattice, &self.parameters, settings)?;
-        GaugeField::upload_part(&self.device, &self.links.take().expect("the links are uploaded once"))
+        let gauge = GaugeField::upload_part(&self.device, &self.links.take().expect("the links are uploaded once"))?;
+        let prepared = self.measurement.prepare(&gauge, &self.parameters)?;
+        Ok((quarks.operator_links(gauge)?, prepared))
     }
 }

@@ -107,6 +107,13 @@ fn vary<T: Copy>(all: &mut Vec<Settings>, values: &[T], set: impl Fn(&mut Settin
 }
 
 impl SettingsOptions {
+    pub fn one(&self, device: &Device, parameters: &DiracParameters) -> Result<Settings, Failure> {
+        match self.all(device, parameters)?[..] {
+            [settings] => Ok(settings),
+            _ => Err(Failure::usage("each solver option takes one value here; `bench solve` takes lists".into())),
+        }
+    }
+
     /// Every combination.
     pub fn all(&self, device: &Device, parameters: &DiracParameters) -> Result<Vec<Settings>, Failure> {
         let mut all = vec![Settings::for_dirac(device, parameters)];

@@ -3,6 +3,7 @@
 use crate::{
     destination::Files,
     failure::Failure,
+    fields::FieldOptions,
     machine::Machine,
     output::{self, Output, facts, table},
     plot::{Axis, Plot},
@@ -10,8 +11,10 @@ use crate::{
     settings::{SettingsOptions, method_name},
     sheet::Sheet,
 };
+use itertools::Itertools;
 use quarkstream::{
     Error, Solver,
+    hadrons::Correlator,
     solver::{Report, Settings, TraceRow},
 };
 use serde_json::{Value, json};
@@ -21,6 +24,17 @@ use std::path::PathBuf;
 pub struct Solve {
     #[command(flatten)]
     problem: ProblemOptions,
+
+    /// Also measure the 16 mesons, the nucleon and the PCAC correlators; --json has them all
+    #[arg(long)]
+    hadrons: bool,
+
+    /// Measure them at all momenta 2πn/L up to this n²
+    #[arg(long, default_value_t = 0, value_name = "N2", requires = "hadrons")]
+    momenta: u32,
+
+    #[command(flatten)]
+    fields: FieldOptions,
 
     /// Write each iteration's residuals, bytes and time to a CSV file, even if the solve fails
     #[arg(long, value_name = "FILE")]
@@ -46,34 +60,44 @@ impl Solve {
     pub fn run(self, machine: &Machine) -> Result<Output, Failure> {
         let files =
             Files::check([self.csv.as_deref(), self.svg.as_deref()], self.problem.file.as_deref(), &machine.ranks)?;
-        let mut loaded = self.problem.load(machine)?;
-        let [settings] = self.settings.all(&loaded.device, loaded.parameters())?[..] else {
-            return Err(Failure::usage(
-                "solve takes one value for each solver option; `bench solve` takes lists".into(),
-            ));
-        };
+        self.fields.check([&self.problem.file, &self.csv, &self.svg], &machine.ranks)?;
+        let mut loaded = self.problem.load(machine, self.momenta)?;
+        let settings = self.settings.one(&loaded.device, loaded.parameters())?;
         loaded.device.set_tuning(self.tune);
         let bar = output::bar(1000, "preparing");
-        let (gauge, parameters) = (loaded.upload(&settings)?, loaded.parameters().clone());
+        let (gauge, prepared) = loaded.upload(&self.problem.quarks, &settings)?;
+        let parameters = loaded.parameters().clone();
+        let sources = self.fields.sources(&mut loaded, &prepared)?;
         let solver = || {
             let (clock, dirac) = (loaded.device.stopwatch(), parameters.build(&gauge)?);
             loaded.device.synchronize()?;
-            Ok::<_, Error>((clock(), Solver::with_settings(dirac, self.problem.tolerance(), settings)?))
+            Ok::<_, Error>((clock(), Solver::with_settings(dirac, self.problem.quarks.tolerance(), settings)?))
         };
         // The clover term, the packing and the solver would otherwise each wait for their own kernels.
-        loaded.device.compile_ahead(|| solver()?.1.propagator(&self.problem.source).map(drop))?;
+        loaded.device.compile_ahead(|| solver()?.1.propagate(&sources).map(drop))?;
         let (building, mut solver) = solver()?;
         drop(gauge);
-        let (progress, digits) = (bar.clone(), self.problem.tol.ln());
+        let (progress, digits) = (bar.clone(), self.problem.quarks.tol.ln());
         solver.on_progress(move |row| {
             if let Some(residual) = row.true_residual {
                 progress.set_position((1000.0 * residual.ln() / digits) as u64);
                 progress.set_message(format!("iteration {}, residual {residual:.1e}", row.iteration));
             }
         });
-        let (report, pion, failure) = match solver.propagator(&self.problem.source) {
+        let (solved, mut correlators) = (solver.propagate(&sources), None);
+        drop(solver);
+        let (report, pion, failure) = match solved {
             Ok((propagator, report)) => {
-                (report, Some((propagator.pion_correlator()?, propagator.midpoint_correlator()?)), None)
+                let label = loaded.facts.iter().skip(1).map(|(_, fact)| fact).join("; ");
+                let unsaved = self.fields.save(&sources, &propagator, &label).err();
+                drop(sources);
+                let smeared = prepared.smeared_sink(&propagator)?;
+                correlators = self
+                    .hadrons
+                    .then(|| prepared.correlators_with(&propagator, smeared.as_ref(), &parameters))
+                    .transpose()?;
+                let sink = smeared.as_ref().unwrap_or(&propagator);
+                (report, Some((sink.pion_correlator()?, sink.midpoint_correlator()?)), unsaved)
             }
             Err(Error::NotConverged(failure)) => {
                 (failure.report.clone(), None, Some(Failure::other(failure.to_string())))
@@ -83,6 +107,10 @@ impl Solve {
 
         let (mut output, trace) = (describe(loaded, &settings, &report, pion), trace_sheet(&report.trace));
         output.json["build_seconds"] = json!(building.as_secs_f64());
+        if let Some(correlators) = correlators {
+            output.text += &format!("\n{}", hadron_table(&correlators));
+            output.json["correlators"] = json!(correlators);
+        }
         if self.trace {
             output.json["trace"] = trace.json();
         }
@@ -91,6 +119,17 @@ impl Solve {
         plot.dots("true", true_residuals(&report));
         Ok(Output { failure: failure.or(files.write(&trace, &plot)), ..output })
     }
+}
+
+/// One channel of each family, at rest.
+fn hadron_table(correlators: &[Correlator]) -> String {
+    let names = ["g5", "gx", "1", "gygzgt", "gxgy", "nucleon_plus", "pcac_axial"];
+    let at_rest =
+        |name: &&str| correlators.iter().find(|one| one.channel.to_string() == *name && one.momentum == [0; 3]);
+    let shown: Vec<_> = names.iter().filter_map(at_rest).collect();
+    let heading = ["since the source".into()].into_iter().chain(shown.iter().map(|one| one.channel.to_string()));
+    let row = |t: usize| [t.to_string()].into_iter().chain(shown.iter().map(move |one| format!("{:.5e}", one.re[t])));
+    table(heading, 0, (0..shown[0].re.len()).map(row))
 }
 
 pub fn convergence_plot() -> Plot {

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 const TOLERATED: f64 = 1e-3;
 
 /// The defects of a field's links. Those that are exactly zero, as at an open boundary, are only counted.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Unitarity {
     /// The largest Frobenius norm of `U U† − 1`.

@@ -154,8 +154,17 @@ impl Prepared {
     /// Twisted quarks have no nucleon here, since their d is another propagator; nor have noise and momentum sources.
     /// The PCAC correlators are for Wilson-type quarks.
     pub fn correlators(&self, propagator: &Propagator, quarks: &DiracParameters) -> Result<Vec<Correlator>> {
-        let smeared = self.smeared_sink(propagator)?;
-        let contract = || self.contract([propagator, smeared.as_ref().unwrap_or(propagator)], quarks);
+        self.correlators_with(propagator, self.smeared_sink(propagator)?.as_ref(), quarks)
+    }
+
+    /// Like [`Self::correlators`], for a caller who has the [`Self::smeared_sink`] already.
+    pub fn correlators_with(
+        &self,
+        propagator: &Propagator,
+        smeared: Option<&Propagator>,
+        quarks: &DiracParameters,
+    ) -> Result<Vec<Correlator>> {
+        let contract = || self.contract([propagator, smeared.unwrap_or(propagator)], quarks);
         self.device.compile_ahead(|| contract().map(drop))?;
         contract()
     }

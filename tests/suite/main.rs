@@ -42,5 +42,7 @@ mod policies;
 mod published;
 mod ranks;
 mod solver;
+#[cfg(feature = "cli")]
+mod spectrum;
 mod staggered;
 mod statistics;

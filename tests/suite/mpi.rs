@@ -3,6 +3,7 @@
 use crate::{
     command_line::{Run, assert_published, command, published_options},
     published::{data, entries},
+    spectrum::CHAIN,
 };
 use serde_json::json;
 use std::{fs, process::Command};
@@ -67,6 +68,26 @@ fn every_grid_generates_the_same_file() {
     let whole = file("1x1x1x1");
     assert!(GRIDS.iter().all(|grid| file(grid) == whole));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1 + GRIDS.len());
+}
+
+#[test]
+#[ignore = "needs mpirun"]
+fn a_spectrum_goes_on_with_another_grid() {
+    let folder = tempfile::tempdir().unwrap();
+    let spectrum = |grid, count, name| {
+        let output = folder.path().join(name);
+        on_grid(grid, &format!("{CHAIN} --device cpu --configurations {count} --keep-fields -o {}", output.display()))
+            .json()
+    };
+    let rho = |result: serde_json::Value| result["quarks"][1]["levels"][1]["mass"]["value"].as_f64().unwrap();
+    let (wanted, _) = (rho(spectrum("1x1x1x1", 3, "whole")), spectrum("2x1x1x1", 2, "split"));
+    let resumed = spectrum("1x1x1x2", 3, "split");
+    assert!(resumed["solves"] == 2 && (rho(resumed) - wanted).abs() < 1e-7);
+
+    let files = format!("{0}/split/configurations -o {0}/files", folder.path().display());
+    let done = on_grid("1x1x1x2", &format!("spectrum --device cpu --kappa 0.12,0.13 {files}"));
+    done.assert_fails(1, "sweep_9.json");
+    assert!((rho(serde_json::from_str(&done.stdout).unwrap()) - wanted).abs() < 1e-7);
 }
 
 #[test]

@@ -38,7 +38,7 @@ pub use error::{FileError, FileErrorKind};
 pub use fermion::{FermionFile, FermionShape, Quark, Role};
 pub use write::{
     Existing, FermionWriter, GaugeWriter, OutputFormat, UnknownOutputFormat, WriteOptions, Written, check_writable,
-    write_atomically,
+    write_atomically, write_atomically_with,
 };
 
 use crate::{

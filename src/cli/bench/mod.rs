@@ -4,8 +4,7 @@ mod dslash;
 mod memory;
 mod solve;
 
-use crate::{destination::Files, failure::Failure, machine::Machine, output::Output};
-use std::path::{Path, PathBuf};
+use crate::{destination::ResultOptions, failure::Failure, machine::Machine, output::Output};
 
 #[derive(clap::Subcommand)]
 pub enum Bench {
@@ -24,23 +23,5 @@ impl Bench {
             Self::Memory(sweep) => sweep.run(machine),
             Self::Solve(sweep) => sweep.run(machine),
         }
-    }
-}
-
-#[derive(clap::Args)]
-struct ResultOptions {
-    /// Write the rows to a CSV file too
-    #[arg(long, value_name = "FILE")]
-    csv: Option<PathBuf>,
-
-    /// Plot the rows in an SVG file too
-    #[arg(long, value_name = "FILE")]
-    svg: Option<PathBuf>,
-}
-
-impl ResultOptions {
-    /// To be called before the long work.
-    fn check(&self, input: Option<&Path>, machine: &Machine) -> Result<Files, Failure> {
-        Files::check([self.csv.as_deref(), self.svg.as_deref()], input, &machine.ranks)
     }
 }

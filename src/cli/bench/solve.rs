@@ -57,19 +57,20 @@ const CHOICES: [Choice; 10] =
 impl Sweep {
     pub fn run(self, machine: &Machine) -> Result<Output, Failure> {
         let files = self.files.check(self.problem.file.as_deref(), machine)?;
-        let mut loaded = self.problem.load(machine)?;
+        let mut loaded = self.problem.load(machine, 0)?;
         let all = self.settings.all(&loaded.device, loaded.parameters())?;
-        let dirac = loaded.parameters().clone().build(&loaded.upload(&all[0])?)?;
+        let (gauge, prepared) = loaded.upload(&self.problem.quarks, &all[0])?;
+        let (dirac, sources) = (loaded.parameters().build(&gauge)?, prepared.sources(loaded.parameters())?);
+        drop((gauge, prepared));
         let (bar, mut rows) = (output::bar(all.len(), "solving"), Vec::new());
         for settings in all {
             // A new solver each time, so that the time includes all that a first solve sets up.
-            let (report, failure) = match Solver::with_settings(&dirac, self.problem.tolerance(), settings)?
-                .propagator(&self.problem.source)
-            {
-                Ok((_, report)) => (report, None),
-                Err(Error::NotConverged(failure)) => (failure.report, Some(failure.cause)),
-                Err(error) => return Err(error.into()),
-            };
+            let (report, failure) =
+                match Solver::with_settings(&dirac, self.problem.quarks.tolerance(), settings)?.propagate(&sources) {
+                    Ok((_, report)) => (report, None),
+                    Err(Error::NotConverged(failure)) => (failure.report, Some(failure.cause)),
+                    Err(error) => return Err(error.into()),
+                };
             rows.push(Row { settings, report, failure });
             bar.inc(1);
         }

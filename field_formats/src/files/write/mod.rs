@@ -15,7 +15,7 @@ mod summary;
 pub use fermion::FermionWriter;
 pub use gauge::GaugeWriter;
 pub use options::{OutputFormat, UnknownOutputFormat, WriteOptions};
-pub use staged::{Existing, check_writable, write_atomically};
+pub use staged::{Existing, check_writable, write_atomically, write_atomically_with};
 
 use super::{
     encoding::{ByteOrder, Encoding, Precision, Rows},

@@ -26,8 +26,19 @@ pub enum Existing {
 /// Makes `bytes` the contents of a file, which appears whole and synced or not at all. A symbolic link stands for the
 /// file that it points to.
 pub fn write_atomically(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>, existing: Existing) -> Result<(), FileError> {
+    write_atomically_with(path, existing, |file| file.write_all(bytes.as_ref()))
+}
+
+/// Like [`write_atomically`], for contents that `fill` writes piece by piece.
+pub fn write_atomically_with(
+    path: impl AsRef<Path>,
+    existing: Existing,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), FileError> {
     let write = |staged: StagedFile| {
-        staged.file().write_all(bytes.as_ref())?;
+        let mut buffered = io::BufWriter::new(staged.file());
+        fill(&mut buffered).and_then(|()| buffered.flush())?;
+        drop(buffered);
         staged.commit()
     };
     StagedFile::create(path.as_ref(), existing).and_then(write).map_err(|kind| FileError::writing(path.as_ref(), kind))
