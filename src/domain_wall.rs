@@ -130,8 +130,8 @@ pub struct DomainWall {
     /// `D_W`, with `G B⁻¹` in the place of the inverse of its site term.
     pub(crate) wilson: Wilson,
     pub(crate) b_inverse: Mixing,
-    g: Mixing,
-    b: Mixing,
+    pub(crate) g: Mixing,
+    pub(crate) b: Mixing,
     parameters: DomainWallParameters,
 }
 

@@ -8,6 +8,7 @@ use field_formats::{
     files::FileError,
     geometry::GeometryError,
     memory::OutOfMemory,
+    order::OrderError,
     ranks::{GridError, RankError},
 };
 use kernels::{Kind, ProgramError, cuda::PolicyError};
@@ -34,6 +35,8 @@ pub enum Error {
     Grid(#[from] GridError),
     #[error(transparent)]
     Rank(#[from] RankError),
+    #[error(transparent)]
+    Order(#[from] OrderError),
     /// The solver gave up. It holds the best solution that it found.
     #[error("{0}")]
     NotConverged(Box<Failure>),
@@ -63,6 +66,12 @@ pub enum Error {
     BatchMismatch(usize, usize),
     #[error("a field of {held} is used where one of {needed} is needed")]
     KindMismatch { held: Kind, needed: Kind },
+    #[error(
+        "an array of {given} bytes is given where a multiple of {piece} is needed; check its precision and its sites"
+    )]
+    ArraySize { given: usize, piece: usize },
+    #[error("arrays of {given} bytes in all are given where {needed} are needed")]
+    ArrayTotal { given: usize, needed: usize },
     #[error("the fields belong to different devices; clone one `Device` instead of opening it twice")]
     DeviceMismatch,
 

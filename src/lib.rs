@@ -22,11 +22,13 @@ struct Readme;
 pub mod bench;
 mod blas;
 pub mod check;
+mod complement;
 pub mod device;
 mod dirac;
 mod domain_wall;
 mod error;
 mod field;
+pub mod foreign;
 pub mod heatbath;
 #[cfg(feature = "mpi")]
 pub mod mpi;
@@ -38,6 +40,7 @@ pub mod solver;
 mod staggered;
 mod wilson;
 
+pub use complement::Complement;
 pub use device::Device;
 pub use dirac::{AnyDirac, DiracParameters};
 pub use domain_wall::{DomainWall, DomainWallParameters};
@@ -50,6 +53,7 @@ pub use field_formats::{
     format::{Bfloat8, Char4, Double2, Fixed20, Fixed30, Float2, Float4, Format, Half8, Short2, Short4, Stochastic},
     geometry::{Coordinates, Dims, Lattice, Parity, Sites},
     host::{ColourVector, HostGauge, HostPart, Link, Spinor},
+    order::{self, Order},
     ranks,
 };
 pub use kernels::{self, AnyFormat, FormatChoice, Kind, wilson::Dagger};

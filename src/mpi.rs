@@ -3,7 +3,7 @@
 use crate::ranks::{Communicator, RankError};
 pub use ::mpi::*;
 use ::mpi::{
-    raw::AsRaw,
+    raw::{AsRaw, FromRaw},
     topology::{Communicator as _, SimpleCommunicator},
 };
 use std::{
@@ -54,6 +54,27 @@ impl Mpi {
             on_node: place(&own.split_shared(own.rank())),
             communicator: Mutex::new(ManuallyDrop::new(own)),
         })
+    }
+
+    /// Like [`Self::new`], from the Fortran handle that `MPI_Comm_c2f` gives, which is an `int` in every MPI. The ranks
+    /// are numbered by their `key`, and where those are equal as the caller numbers them.
+    ///
+    /// # Safety
+    /// The handle must be that of a live intra-communicator, or of `MPI_COMM_NULL`.
+    pub unsafe fn from_handle(handle: c_int, key: c_int) -> Result<Self, RankError> {
+        if !environment::is_initialized() || environment::is_finalized() {
+            return Err(RankError::Transport("MPI has not been started, or has been finalised".into()));
+        }
+        // SAFETY: the caller vouches for the handle. The split is a new communicator that nothing else holds.
+        let ordered = unsafe {
+            let (given, mut ordered) = (ffi::RSMPI_Comm_f2c(handle), ffi::RSMPI_COMM_NULL);
+            if given == ffi::RSMPI_COMM_NULL {
+                return Err(RankError::Transport("the communicator is MPI_COMM_NULL".into()));
+            }
+            check(ffi::MPI_Comm_split(given, 0, key, &mut ordered))?;
+            SimpleCommunicator::from_raw(ordered)
+        };
+        Self::new(&ordered)
     }
 
     fn lock(&self) -> Result<MutexGuard<'_, ManuallyDrop<SimpleCommunicator>>, RankError> {

@@ -35,7 +35,11 @@ impl Scratch {
 
     /// Like [`Self::take`], in any format.
     pub fn take_as(&mut self, format: AnyFormat, like: &Field, sites: Sites) -> Result<Vector> {
-        let shape = Shape { format, ..like.shape() };
+        self.take_shaped(Shape { format, ..like.shape() }, like, sites)
+    }
+
+    /// Like [`Self::take`], in any shape.
+    pub(crate) fn take_shaped(&mut self, shape: Shape, like: &Field, sites: Sites) -> Result<Vector> {
         let fits = |kept: &Vector| {
             let same_size = kept.sites().parities().len() == sites.parities().len();
             same_size && kept.shape() == shape && kept.require_beside(like).is_ok()

@@ -100,4 +100,24 @@ impl Program for Deviation {
     }
 }
 
-crate::instantiate!(Repack, Deviation);
+/// Writes each link of 18 reals from one step along its own axis.
+#[derive(Hash)]
+#[allow(missing_docs)]
+pub struct Slide {
+    pub forward: bool,
+}
+
+impl Program for Slide {
+    const NAME: &'static str = "slide_links";
+    const ONLY_F64: bool = true;
+
+    #[inline(always)]
+    fn site<S: Site>(&self, site: &mut S) {
+        for axis in 0..4 {
+            let link: [S::Lane; 18] = site.read(Input(0), axis, Step { axis, forward: self.forward }.into());
+            site.write(Output(0), axis, link);
+        }
+    }
+}
+
+crate::instantiate!(Repack, Deviation, Slide);

@@ -13,7 +13,9 @@ mod nccl;
 mod nvrtc;
 mod open;
 mod prepare;
+mod reorder;
 mod scalars;
+mod streams;
 mod sums;
 mod texture;
 mod tuner;
@@ -36,6 +38,7 @@ pub use nvrtc::{Cubin, Nvrtc};
 pub use open::Choice;
 use prepare::Kernels;
 use rayon::ThreadPool;
+pub(crate) use reorder::{Flow, Reorderer};
 pub use scalars::Scalars;
 use std::{
     fmt,
@@ -44,6 +47,7 @@ use std::{
         atomic::{AtomicU64, Ordering},
     },
 };
+pub use streams::Stream;
 pub use wire::Transport;
 
 /// A GPU or the CPU, or one of them on each of several [ranks](Self::open). Clones are the same device, and share its

@@ -51,6 +51,10 @@ pub struct Dirac {
 
 /// The operator for the iterations.
 fn pack(precise: &AnyDirac, settings: &Settings, compression: Option<Compression>) -> Result<Box<dyn Schur>> {
+    Ok(pack_operator(precise, settings, compression)?.schur())
+}
+
+pub fn pack_operator(precise: &AnyDirac, settings: &Settings, compression: Option<Compression>) -> Result<AnyDirac> {
     let formats = [settings.links, settings.clover].map(|format| format.unwrap_or(settings.inner));
     let (limit, links) = (sloppy_limit(formats[0]), precise.links());
     let sloppy = precise.packed(formats, compression, limit)?;
@@ -58,7 +62,7 @@ fn pack(precise: &AnyDirac, settings: &Settings, compression: Option<Compression
     if settings.links.is_some() && sloppy.links().format() != formats[0].links() {
         links.convert_within(formats[0], Compression::Rows18, limit)?;
     }
-    Ok(sloppy.schur())
+    Ok(sloppy)
 }
 
 impl Dirac {

@@ -19,9 +19,10 @@ mod shifts;
 mod walls;
 
 use crate::{
-    AnyDirac, DiracParameters, Error, Lattice, LinearOperator, Preconditioner, Propagator, Result, Source, SpinorField,
+    AnyDirac, DiracParameters, Lattice, LinearOperator, Preconditioner, Propagator, Result, Source, SpinorField,
 };
 pub use dirac::Dirac;
+pub(crate) use dirac::{pack_operator, sloppy_limit};
 use driver::Driver;
 use kernels::Kind;
 pub use multi_shift::{ShiftFailure, multi_mass, multi_shift};
@@ -49,11 +50,8 @@ impl Solver {
 
     /// Packs the links and the clover term for both precisions.
     pub fn with_settings(dirac: impl Into<AnyDirac>, tolerance: Tolerance, settings: Settings) -> Result<Self> {
-        let (dirac, requirement) = (dirac.into(), "one that suits an operator that is not Hermitian, such as NormalCg");
-        let suits = settings.method != Method::Cg || matches!(dirac, AnyDirac::Staggered(_));
-        Error::require(suits, "the method", settings.method, requirement)?;
-        let suits = settings.polynomial == 0 || !matches!(dirac, AnyDirac::Staggered(_));
-        Error::require(suits, "the degree of the polynomial", settings.polynomial, "0 for staggered quarks")?;
+        let dirac = dirac.into();
+        settings.require_suits(&dirac)?;
         Self::assemble(tolerance, settings, || Dirac::new(&dirac, &settings))
     }
 

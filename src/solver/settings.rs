@@ -1,7 +1,8 @@
 //! What a solver is asked for, and how it goes about it.
 
 use crate::{
-    AnyFormat, Compression, Device, DiracParameters, Double2, Error, Float4, FormatChoice, Half8, Result, Short4,
+    AnyDirac, AnyFormat, Compression, Device, DiracParameters, Double2, Error, Float4, FormatChoice, Half8, Result,
+    Short4,
 };
 use field_formats::lane::Precision;
 use kernels::Kind;
@@ -190,6 +191,15 @@ impl Settings {
             Error::require((1..=256).contains(&restart), "the restart length", restart, "1 to 256")?;
         }
         Error::require(self.max_iterations > 0, "the iteration limit", self.max_iterations, "positive")
+    }
+
+    /// Fails on a method or a preconditioner that cannot solve for an operator.
+    pub(crate) fn require_suits(&self, dirac: &AnyDirac) -> Result<()> {
+        let is_staggered = matches!(dirac, AnyDirac::Staggered(_));
+        let requirement = "one that suits an operator that is not Hermitian, such as NormalCg";
+        Error::require(self.method != Method::Cg || is_staggered, "the method", self.method, requirement)?;
+        let suits = self.polynomial == 0 || !is_staggered;
+        Error::require(suits, "the degree of the polynomial", self.polynomial, "0 for staggered quarks")
     }
 
     /// What a solve starts with, and what it moves on to each time it fails.

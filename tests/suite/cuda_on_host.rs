@@ -22,10 +22,10 @@ use rayon::prelude::*;
 use std::{fs, process::Command};
 
 /// A field in the GPU's layout, in host memory.
-struct Packed(Packing, [Vec<u128>; 2]);
+pub struct Packed(pub Packing, pub [Vec<u128>; 2]);
 
 impl Packed {
-    fn new(lattice: Lattice, shape: Shape, record: impl Fn(usize, Coordinates) -> Record + Sync) -> Self {
+    pub fn new(lattice: Lattice, shape: Shape, record: impl Fn(usize, Coordinates) -> Record + Sync) -> Self {
         let packing = Packing::gpu(ranks::Part::whole(lattice), shape);
         let buffers = Parity::BOTH.map(|parity| {
             let mut buffer = vec![0u128; packing.plane_words() / 4 * shape.columns * shape.kind.components()];
@@ -48,10 +48,10 @@ impl Packed {
     }
 }
 
-struct HostKernel(libloading::Library);
+pub struct HostKernel(libloading::Library);
 
 impl HostKernel {
-    fn new(source: &str, entry: &str) -> Self {
+    pub fn new(source: &str, entry: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (text, library) = (folder.path().join("kernel.cpp"), folder.path().join("kernel.so"));
         let portable = &source[source.find("// ---- This kernel's lattice").unwrap()..];
@@ -62,7 +62,7 @@ impl HostKernel {
         Self(unsafe { libloading::Library::new(&library) }.unwrap())
     }
 
-    fn run<T>(&self, [grid, threads]: [u32; 2], arguments: &T) {
+    pub fn run<T>(&self, [grid, threads]: [u32; 2], arguments: &T) {
         // SAFETY: `run` has this type in the shim, and the caller's fields have the shapes that were recorded.
         unsafe { self.0.get::<unsafe extern "C" fn(&T, u32, u32)>("run").unwrap()(arguments, grid, threads) }
     }

@@ -28,6 +28,8 @@ mod cuda_on_host;
 mod cuda_tools;
 mod domain_wall;
 mod fields;
+mod foreign_dirac;
+mod foreign_fields;
 mod heatbath;
 mod identities;
 mod kernels;

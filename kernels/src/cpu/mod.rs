@@ -7,6 +7,7 @@ mod halo;
 mod instances;
 mod peak;
 mod records;
+pub mod reorder;
 mod route;
 #[cfg(test)]
 mod tests;
