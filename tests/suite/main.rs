@@ -24,9 +24,12 @@ macro_rules! on_both_devices {
 #[cfg(feature = "cli")]
 mod command_line;
 mod common;
+#[cfg(feature = "cli")]
+mod convert;
 mod cuda_on_host;
 mod cuda_tools;
 mod domain_wall;
+mod fermion_files;
 mod fields;
 mod heatbath;
 mod identities;

@@ -71,6 +71,19 @@ fn every_grid_generates_the_same_file() {
 
 #[test]
 #[ignore = "needs mpirun"]
+fn ranks_convert_as_one_process_does() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).display().to_string();
+    let alone = |arguments: String| Run::of(&mut command(&format!("{arguments} --json"))).json();
+    alone(format!("generate --device cpu --dims 4x4x4x8 --beta 5.8 --sweeps 1 -o {}", path("field.npy")));
+    let convert = |name| format!("convert {} {}", path("field.npy"), path(name));
+    alone(convert("one.oqcd"));
+    on_grid("2x1x1x2", &convert("four.oqcd")).json();
+    assert!(fs::read(path("one.oqcd")).unwrap() == fs::read(path("four.oqcd")).unwrap());
+}
+
+#[test]
+#[ignore = "needs mpirun"]
 fn the_grid_is_chosen_and_rank_zero_reports() {
     let solved = mpirun(&[(4, "solve --device cpu --dims 4x4x4x16 --json")]).json();
     assert_eq!(solved["grid"], json!([1, 1, 1, 4]));

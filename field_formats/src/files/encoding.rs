@@ -149,7 +149,8 @@ impl Encoding {
         self.numbers.decode(stored, cast_mut::<_, [f64; 18]>(link));
         if self.rows == Rows::Two {
             let [a, b, _] = *link;
-            link[2] = [(1, 2), (2, 0), (0, 1)].map(|(j, k)| (a[j] * b[k] - a[k] * b[j]).conj());
+            let cross = |j: usize, k: usize| (a[j] * b[k] - a[k] * b[j]).conj();
+            link[2] = [cross(1, 2), cross(2, 0), cross(0, 1)];
         }
     }
 

@@ -25,7 +25,8 @@ impl SiteOrder {
     pub fn block_len(self, dims: Dims) -> usize {
         match self {
             Self::Lexicographic | Self::ReversedAxes => 4096,
-            Self::OddSites => dims.volume() / dims.extents()[TIME],
+            // Each block also reads the time slice ahead of it, so they are few and thick.
+            Self::OddSites => slice_len(dims) * dims.extents()[TIME].div_ceil(2 * rayon::current_num_threads()),
         }
     }
 
@@ -34,9 +35,9 @@ impl SiteOrder {
     pub fn groups_holding(self, region: Region, block: Range<usize>) -> Vec<(Region, Range<usize>)> {
         match self {
             Self::Lexicographic | Self::ReversedAxes => vec![(region, block)],
-            Self::OddSites => around_time_slice(region, block.start / block.len())
-                .map(|groups| (groups, 0..groups.local.volume()))
-                .collect(),
+            Self::OddSites => {
+                around_time_slices(region, block).map(|groups| (groups, 0..groups.local.volume())).collect()
+            }
         }
     }
 
@@ -48,16 +49,22 @@ impl SiteOrder {
             Self::Lexicographic => from_fn(|slot| (Some(in_box), slot)),
             Self::ReversedAxes => from_fn(|slot| (Some(in_box), 3 - slot)),
             Self::OddSites => {
-                places_around_odd_site(region.whole, in_file).map(|(site, axis)| (region.index(site), axis))
+                let [a, b, c, d] = places_around_odd_site(region.whole, in_file);
+                let place = |(site, axis)| (region.index(site), axis);
+                [place(a), place(b), place(c), place(d)]
             }
         }
     }
 }
 
-/// A time slice of a region and the layers just ahead of it, with z fastest. The link of an even site is stored with
+fn slice_len(dims: Dims) -> usize {
+    dims.volume() / dims.extents()[TIME]
+}
+
+/// Some time slices of a region and the layers just ahead of them, with z fastest. The link of an even site is stored with
 /// the odd site at its far end.
-fn around_time_slice(region: Region, time: usize) -> impl Iterator<Item = Region> {
-    let slice = region.layers(TIME, time, 1);
+fn around_time_slices(region: Region, block: Range<usize>) -> impl Iterator<Item = Region> {
+    let slice = region.layers(TIME, block.start / slice_len(region.local), block.len() / slice_len(region.local));
     // Along z the two groups of an odd site take up the places of two sites.
     let ahead = move |axis| slice.layers(axis, slice.local.extents()[axis], if axis == 2 { 2 } else { 1 });
     let faces = (0..4).filter(move |&axis| slice.is_cut(axis)).map(ahead);
@@ -72,10 +79,10 @@ pub fn places_around_odd_site(dims: Dims, group: usize) -> [(Coordinates, usize)
     let mut site = [pair / (lz * ly) % lx, pair / lz % ly, pair % lz, pair / (lz * ly * lx)];
     site[2] += usize::from(Parity::of(site) == Parity::Even);
 
-    let axes = [[TIME, 0], [1, 2]][group % 2];
-    from_fn(|slot| {
-        let axis = axes[slot / 2];
-        let start = if slot % 2 == 0 { site } else { dims.neighbour(site, Step::backward(axis)) };
-        (start, axis)
-    })
+    let behind = |axis| (dims.neighbour(site, Step::backward(axis)), axis);
+    // Constant axes keep the coordinates in registers.
+    match group % 2 {
+        0 => [(site, TIME), behind(TIME), (site, 0), behind(0)],
+        _ => [(site, 1), behind(1), (site, 2), behind(2)],
+    }
 }
