@@ -3,6 +3,9 @@
 //! A propagator is an input whose columns are [joined](crate::Kind::Joined), so column `3 s + c` is a component. What
 //! is found at a site is a *density*: a field of [`Kind::Matrices`](crate::Kind::Matrices), read as a list of complex
 //! numbers, nine to a record.
+//!
+//! Mesons and the nucleon are sums of [`TERMS`] terms, of which a program adds some to its output. All at once they
+//! would take a GPU's compiler a quarter of a minute, and more registers than there are.
 
 use crate::{
     Input, Kernel, Kind, Output, Program, Reduction, Site, Slot,
@@ -17,9 +20,12 @@ use field_formats::{
     lane::Lane,
     unroll,
 };
-use std::f64::consts::FRAC_1_SQRT_2;
+use std::{f64::consts::FRAC_1_SQRT_2, ops::Range};
 
 const RECORD: usize = 9;
+
+/// One for each spin and colour at the source.
+pub const TERMS: usize = 12;
 
 /// The kind of field that holds a density of so many numbers.
 pub fn density(count: usize) -> Kind {
@@ -37,11 +43,11 @@ fn column<S: Site>(site: &mut S, input: usize, spin: usize, colour: usize) -> Sp
 }
 
 #[inline(always)]
-fn write_density<S: Site>(site: &mut S, values: &[Complex<S::Lane>]) {
+fn add_to_density<S: Site>(site: &mut S, values: &[Complex<S::Lane>]) {
     for (component, values) in values.chunks(RECORD).enumerate() {
-        let mut record = [site.literal(0.0); 2 * RECORD];
-        for (index, value) in values.iter().enumerate() {
-            value.put(&mut record, index);
+        let mut record: [_; 2 * RECORD] = site.read_output(Output(0), component);
+        for (index, &value) in values.iter().enumerate() {
+            (Complex::at(&record, index) + value).put(&mut record, index);
         }
         site.write(Output(0), component, record);
     }
@@ -49,20 +55,20 @@ fn write_density<S: Site>(site: &mut S, values: &[Complex<S::Lane>]) {
 
 /// From propagators S₁ and S₂ to `−tr [Γ S₁ Γ̄′ γ₅ S₂† γ₅]` for each sink Γ and source Γ′, where `Γ̄ = γt Γ† γt`.
 #[derive(Hash)]
-pub struct Mesons(Vec<[Monomial; 2]>);
+pub struct Mesons(Vec<[Monomial; 2]>, Range<usize>);
 
 impl Mesons {
     /// The most channels in a launch.
     pub const MOST: usize = 2 * RECORD;
 
     /// For up to [`Self::MOST`] pairs of a sink and a source.
-    pub fn new(channels: &[[Gamma; 2]]) -> Self {
+    pub fn new(channels: &[[Gamma; 2]], terms: Range<usize>) -> Self {
         let matrices = |&[sink, source]: &[Gamma; 2]| {
             let [five, t, source] = [Gamma::FIVE, Gamma::T, source].map(|gamma| gamma.matrix(Basis::DeGrandRossi));
             let at_source = (t * source.adjoint() * t * five).turn(Phase::MinusOne);
             [Gamma::FIVE.matrix(Basis::Stored) * sink.matrix(Basis::Stored), at_source]
         };
-        Self(channels.iter().take(Self::MOST).map(matrices).collect())
+        Self(channels.iter().take(Self::MOST).map(matrices).collect(), terms)
     }
 }
 
@@ -74,7 +80,7 @@ impl Program for Mesons {
     fn site<S: Site>(&self, site: &mut S) {
         let mut sums = [zero(site); Self::MOST];
         // Colour by colour, so that only four columns are in use at a time.
-        for (colour, spin) in (0..12).map(|index| (index / 4, index % 4)) {
+        for (colour, spin) in self.1.clone().map(|term| (term / 4, term % 4)) {
             let quark = column(site, 0, spin, colour);
             for flip in (0..4).filter(|&flip| self.0.iter().any(|[_, source]| source.flip == flip)) {
                 let antiquark = column(site, 1, spin ^ flip, colour);
@@ -85,7 +91,7 @@ impl Program for Mesons {
                 }
             }
         }
-        write_density(site, &sums[..self.0.len()]);
+        add_to_density(site, &sums[..self.0.len()]);
     }
 }
 
@@ -94,15 +100,15 @@ impl Program for Mesons {
 pub struct Nucleon {
     /// `C γ₅`, at the sink and at the source.
     diquark: [Monomial; 2],
-    plus: bool,
+    terms: Range<usize>,
 }
 
 impl Nucleon {
-    /// For the projector with the plus, or with the minus.
-    pub fn new(plus: bool) -> Self {
+    /// The density has two numbers: first for the plus, then for the minus.
+    pub fn new(terms: Range<usize>) -> Self {
         // In both bases γx γz is real, and is C γ₅ up to a factor that cancels between sink and source.
         let diquark = [Basis::Stored, Basis::DeGrandRossi].map(|basis| Gamma::X.matrix(basis) * Gamma::Z.matrix(basis));
-        Self { diquark, plus }
+        Self { diquark, terms }
     }
 
     /// `ε_abc u_aᵀ C γ₅ d_b`.
@@ -121,9 +127,9 @@ impl Program for Nucleon {
 
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {
-        let (mut sum, Monomial { flip, phases }) = (zero(site), self.diquark[1]);
-        // In the stored basis the projector keeps two spins. At the source, each is a sum of two columns.
-        for (open, c) in (0..6).map(|index| (index / 3 + if self.plus { 0 } else { 2 }, index % 3)) {
+        let (mut sums, Monomial { flip, phases }) = ([zero(site); 2], self.diquark[1]);
+        // In the stored basis each projector keeps two spins. At the source, each is a sum of two columns.
+        for (open, c) in self.terms.clone().map(|term| (term % 4, term / 4)) {
             let mut third = Quark::zero(site);
             for (spin, weight) in TO_STORED[open].into_iter().enumerate().filter(|&(_, weight)| weight != 0.0) {
                 third = column(site, 0, spin, c).scale_add(site.literal(weight * FRAC_1_SQRT_2), third);
@@ -133,10 +139,11 @@ impl Program for Nucleon {
                 let (first, second) = (column(site, 0, spin, a), column(site, 1, spin ^ flip, b));
                 let direct = self.pair(&first, &second).contract(third.spin(open));
                 let exchanged = self.pair(&third, &second).contract(first.spin(open));
-                sum = sum + if swapped == 0 { direct - exchanged } else { exchanged - direct }.turn(phases[spin]);
+                let term = if swapped == 0 { direct - exchanged } else { exchanged - direct };
+                sums[open / 2] = sums[open / 2] + term.turn(phases[spin]);
             }
         }
-        write_density(site, &[sum]);
+        add_to_density(site, &sums);
     }
 }
 
@@ -157,7 +164,7 @@ impl Overlap {
                 unroll!(input in [0, 1] => Quark::<_, N>(site.read(Input(input), column, Shift::HERE)));
             sum = sum + second.dot(&first);
         }
-        write_density(site, &[sum]);
+        add_to_density(site, &[sum]);
     }
 }
 

@@ -17,19 +17,29 @@ const LINKS: Links = Links(Input(0), Compression::Rows18);
 /// A = Z + c A        out = exp(d A) U
 /// ```
 ///
-/// The constants are the weights of the short staples and of the rectangular ones, then c and d. A is a second output.
-/// Without `memory` there is none, and A is Z.
+/// The constants are the weights of the short staples and of the rectangular ones, then c and d.
 #[derive(Hash)]
 pub struct Descend {
     axis: usize,
     /// Each with the number of its weight.
     staples: Vec<(usize, Vec<Step>)>,
-    memory: bool,
+    writes: Writes,
+}
+
+/// The outputs of a [`Descend`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Writes {
+    /// The links. A is just Z.
+    Links,
+    /// The links, and A as a second output.
+    Both,
+    /// Only that second output, for a sum of staples that is taken in parts.
+    Force,
 }
 
 impl Descend {
     /// With the staples that lie along the axes `among`.
-    pub fn new(axis: usize, among: [bool; 4], rectangles: bool, memory: bool) -> Self {
+    pub fn new(axis: usize, among: [bool; 4], rectangles: bool, writes: Writes) -> Self {
         let (on, back) = (Step::forward(axis), Step::backward(axis));
         let on_side = |out: Step| {
             let home = out.reversed();
@@ -38,7 +48,7 @@ impl Descend {
             [(0, vec![out, on, home])].into_iter().chain(long)
         };
         let sides = Step::all().into_iter().filter(|side| side.axis != axis && among[side.axis]);
-        Self { axis, staples: sides.flat_map(on_side).collect(), memory }
+        Self { axis, staples: sides.flat_map(on_side).collect(), writes }
     }
 }
 
@@ -54,10 +64,13 @@ impl Program for Descend {
         }
         let link = LINKS.at(site, self.axis, Shift::HERE);
         let mut force = algebra(&matrix::product(&staples, &matrix::adjoint(&link)));
-        if self.memory {
+        if self.writes != Writes::Links {
             force =
                 matrix::scale_add(&Rows18::expand(&site.read_output(Output(1), self.axis)), site.constant(2), force);
             site.write(Output(1), self.axis, Rows18::compress(&force));
+        }
+        if self.writes == Writes::Force {
+            return;
         }
         let change = exp_minus_one(&matrix::scale_add(&force, site.constant(3), matrix::zero(site.literal(0.0))));
         let moved = matrix::scale_add(&matrix::product(&change, &link), site.literal(1.0), link);

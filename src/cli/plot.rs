@@ -119,11 +119,16 @@ impl Plot {
         mesh.label_style((FONT, 16)).light_line_style(BLACK.mix(0.04)).draw()?;
 
         for (index, Series { name, joined, points, boxes }) in self.series.iter().enumerate() {
-            let (colour, points) = (Palette99::pick(index), points.iter().map(|&[x, y]| (x, y)));
+            // Hues a golden angle apart, all dark enough for a thin line.
+            let colour = HSLColor((0.6 + 0.382 * index as f64).fract(), 0.8, [0.36, 0.48][index / 5 % 2]);
+            let points = points.iter().map(|&[x, y]| (x, y));
             let row = 20 + 18 * index as i32;
-            for &[[left, low], [right, high]] in boxes {
-                let style = if left == right { colour.stroke_width(1) } else { colour.mix(0.25).filled() };
-                chart.draw_series([Rectangle::new([(left, low), (right, high)], style)])?;
+            for corners in boxes.iter().map(|corners| corners.map(|[x, y]| (x, y))) {
+                if corners[0].0 == corners[1].0 {
+                    chart.draw_series([PathElement::new(corners, colour.stroke_width(1))])?;
+                } else {
+                    chart.draw_series([Rectangle::new(corners, colour.mix(0.2).filled())])?;
+                }
             }
             if *joined {
                 chart.draw_series(LineSeries::new(points, colour.stroke_width(2)))?;

@@ -2,7 +2,8 @@
 
 use super::{Observables, unitarity::require_unitary};
 use crate::{Double2, Error, Field, FormatChoice, GaugeField, Kind, Result, device::Launch, statistics::bisect};
-use kernels::flow::Descend;
+use kernels::flow::{Descend, Writes};
+use std::array::from_fn;
 
 /// The three stages of Lüscher's scheme. Each is `A ← a h Z + b A`, `U ← exp(c A) U`.
 const STAGES: [[f64; 3]; 3] = [[1.0, 0.0, 0.25], [8.0 / 9.0, -17.0 / 36.0, 1.0], [0.75, -1.0, 1.0]];
@@ -59,11 +60,22 @@ impl Flow {
     }
 
     fn descend(&mut self, [a, b, c]: [f64; 3]) -> Result<()> {
-        let constants = [a * self.step * (1.0 - 8.0 * self.c1), a * self.step * self.c1, b, c];
-        (0..4).try_for_each(|axis| {
-            let launch = Launch::new(Descend::new(axis, [true; 4], self.c1 != 0.0, true).kernel());
-            launch.constants(&constants).run(&[&self.links], &mut [&mut self.spare, &mut self.force])
-        })
+        let rectangles = self.c1 != 0.0;
+        for axis in 0..4 {
+            // With rectangles each plane gets a kernel. One for all would take a quarter of a minute to compile.
+            let planes = (0..4).filter(|&other| other != axis).map(|other| from_fn(|among| among == other));
+            let parts: Vec<[bool; 4]> = if rectangles { planes.collect() } else { vec![[true; 4]] };
+            for (index, &among) in parts.iter().enumerate() {
+                let (kept, writes) = (
+                    if index == 0 { b } else { 1.0 },
+                    if index + 1 == parts.len() { Writes::Both } else { Writes::Force },
+                );
+                let constants = [a * self.step * (1.0 - 8.0 * self.c1), a * self.step * self.c1, kept, c];
+                let launch = Launch::new(Descend::new(axis, among, rectangles, writes).kernel()).constants(&constants);
+                launch.run(&[&self.links], &mut [&mut self.spare, &mut self.force])?;
+            }
+        }
+        Ok(())
     }
 
     /// The flow time t, in squared lattice spacings.

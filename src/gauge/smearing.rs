@@ -4,7 +4,7 @@ use super::unitarity::require_unitary;
 use crate::{Double2, Error, Field, FormatChoice, GaugeField, Kind, Result, device::Launch, source::name_and_values};
 use field_formats::geometry::AXES;
 use kernels::{
-    flow::Descend,
+    flow::{Descend, Writes},
     smearing::{EachLink, ProjectUnitary, Staple},
 };
 use std::{fmt, str::FromStr};
@@ -67,7 +67,7 @@ impl LinkSmearing {
         let (Smoother::Ape(weight) | Smoother::Stout(weight)) = self.smoother;
         let [link, sum, phases, special] = scratch else {
             return self.smeared().try_for_each(|axis| {
-                let launch = Launch::new(Descend::new(axis, self.axes, false, false).kernel());
+                let launch = Launch::new(Descend::new(axis, self.axes, false, Writes::Links).kernel());
                 launch.constants(&[1.0, 0.0, 0.0, weight]).run(&[links], &mut [out])
             });
         };

@@ -11,9 +11,10 @@ use crate::{
 use field_formats::geometry::TIME;
 use kernels::{
     Kernel,
-    contraction::{Mesons, Nucleon, Overlap, Project, density},
+    contraction::{Mesons, Nucleon, Overlap, Project, TERMS, density},
     source::Separable,
 };
+use std::ops::Range;
 
 /// A number for each time slice.
 pub type Slices = Vec<Complex64>;
@@ -27,7 +28,15 @@ pub fn mesons(
     momenta: &[Momentum],
 ) -> Result<Vec<Vec<Slices>>> {
     require_spinors(quarks)?;
-    let some = |channels: &[_]| contract(Mesons::new(channels).kernel(), quarks, channels.len(), origin, momenta);
+    let some = |channels: &[_]| {
+        contract(
+            in_parts(quarks, |terms| Mesons::new(channels, terms).kernel()),
+            quarks,
+            channels.len(),
+            origin,
+            momenta,
+        )
+    };
     Ok(channels.chunks(Mesons::MOST).map(some).collect::<Result<Vec<_>>>()?.concat())
 }
 
@@ -36,15 +45,21 @@ pub fn pion(quarks: [&Propagator; 2], origin: Coordinates, momenta: &[Momentum])
     let [first, second] = quarks.map(Propagator::field);
     second.require_kind(first.shape().kind).and(first.require_alike(second))?;
     let overlap = Overlap { columns: first.shape().planes(), reals: first.shape().kind.reals() };
-    Ok(contract(overlap.kernel(), quarks, 1, origin, momenta)?.concat())
+    Ok(contract(vec![overlap.kernel()], quarks, 1, origin, momenta)?.concat())
 }
 
 /// `tr [P ⟨N(x) N̄(source)⟩]` for each momentum, where `N = ε_abc (u_aᵀ C γ₅ d_b) u_c` and the propagators are those of
 /// u and d: first for `P = (1 + γt) / 2`, which carries the nucleon forward, and then for `(1 − γt) / 2`.
 pub fn nucleon(quarks: [&Propagator; 2], origin: Coordinates, momenta: &[Momentum]) -> Result<[Vec<Slices>; 2]> {
     require_spinors(quarks)?;
-    let one = |plus| contract(Nucleon::new(plus).kernel(), quarks, 1, origin, momenta).map(|all| all.concat());
-    Ok([one(true)?, one(false)?])
+    let mut both = contract(in_parts(quarks, |terms| Nucleon::new(terms).kernel()), quarks, 2, origin, momenta)?;
+    Ok([both.remove(0), both.remove(0)])
+}
+
+/// The CPU takes all terms in one pass over memory, and a GPU one at a time.
+fn in_parts([quark, _]: [&Propagator; 2], kernel: impl Fn(Range<usize>) -> Kernel) -> Vec<Kernel> {
+    let together = if quark.field().device().is_gpu() { 1 } else { TERMS };
+    (0..TERMS).step_by(together).map(|first| kernel(first..first + together)).collect()
 }
 
 fn require_spinors(quarks: [&Propagator; 2]) -> Result<()> {
@@ -52,7 +67,7 @@ fn require_spinors(quarks: [&Propagator; 2]) -> Result<()> {
 }
 
 fn contract(
-    kernel: Kernel,
+    kernels: Vec<Kernel>,
     quarks: [&Propagator; 2],
     count: usize,
     origin: Coordinates,
@@ -62,7 +77,13 @@ fn contract(
     first.require_sites(Sites::All)?;
     first.lattice().checked_index(origin)?;
     let mut values = first.zeros_of(density(count), Double2.any())?;
-    Launch::new(kernel).joined().run(&[first, second], &mut [&mut values])?;
+    let mut add_all = || {
+        kernels
+            .iter()
+            .try_for_each(|kernel| Launch::new(kernel.clone()).joined().run(&[first, second], &mut [&mut values]))
+    };
+    first.device().compile_ahead(&mut add_all)?;
+    add_all()?;
     project(&values, count, origin, momenta)
 }
 

@@ -16,7 +16,7 @@ use quarkstream::{
         contraction::{Mesons, Nucleon, Overlap, density},
         cpu,
         cuda::{Arguments, Card, Pack, PackArguments, Recording, Schedule, Shipment},
-        flow::Descend,
+        flow::{Descend, Writes},
         gamma::Gamma,
         halo::Halo,
         observables::JoinLines,
@@ -188,13 +188,13 @@ pub fn measuring_programs(lattice: Lattice) -> Vec<(Kernel, Vec<Shape>, Vec<Shap
     let (colours, spinors) = (of(Kind::Colours, 3), of(Kind::Spinor, 12));
     let (channels, wraps) = ([[Gamma::Y; 2], [Gamma::FIVE_T, Gamma::FIVE]], [Wrap::Sign, Wrap::Twist, Wrap::Plain]);
     vec![
-        (Nucleon::new(false).kernel(), vec![spinors.joined(); 2], vec![line]),
+        (Nucleon::new(7..8).kernel(), vec![spinors.joined(); 2], vec![line]),
         (
-            Descend::new(3, [true, false, false, true], true, true).kernel(),
+            Descend::new(3, [true, false, false, true], true, Writes::Both).kernel(),
             vec![links],
             vec![links, of(Kind::Matrices(4), 1)],
         ),
-        (Mesons::new(&channels).kernel(), vec![spinors.joined(); 2], vec![of(density(2), 1)]),
+        (Mesons::new(&channels, 5..7).kernel(), vec![spinors.joined(); 2], vec![of(density(2), 1)]),
         (Overlap { columns: 3, reals: 6 }.kernel(), vec![colours.joined(); 2], vec![line]),
         (Draw { profile: Separable { extents: lattice.extents() }, noise: true }.kernel(), vec![], vec![colours]),
         (Spread.kernel(), vec![colours.joined()], vec![spinors]),
