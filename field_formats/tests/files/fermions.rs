@@ -240,7 +240,7 @@ fn damaged_and_other_files_are_refused() {
     let [lime, npy] = [OutputFormat::Scidac, OutputFormat::Npy].map(|format| written(shape, format.into()));
     let damaged = flipped(&lime, lime.len() - 1000, 0);
     for (bytes, cause) in [
-        (&damaged[..], "--ignore-checksum"),
+        (&damaged[..], "in the column 1, the file states the checksum"),
         (&lime[..lime.len() / 3], "truncated"),
         (&lime[..position(&lime, "scidac-checksum").unwrap() - 16], "checksum record is missing"),
         (&npy[..npy.len() - 8], "truncated"),

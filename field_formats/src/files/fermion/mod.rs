@@ -173,7 +173,11 @@ impl FermionFile {
         )?;
 
         let (mut values, sums) = ranks.agree(column.read(source, *region, contents.quark))?;
-        let checksum = verify::checksum(column.checksum, column.checksum.kind().over_ranks(sums, ranks)?, options)?;
+        let sums = column.checksum.kind().over_ranks(sums, ranks)?;
+        let checksum = verify::checksum(column.checksum, sums, options).map_err(|fault| match fault {
+            FileErrorKind::BadChecksum(fault) => FileErrorKind::BadChecksum(format!("in the {what}, {fault}")),
+            fault => fault,
+        })?;
         ranks.agree(require_finite(&values, *region, &what))?;
         if contents.format == FileFormat::Etmc {
             bytemuck::cast_slice_mut(&mut values).par_iter_mut().for_each(lime::from_etmc_basis);
