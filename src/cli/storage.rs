@@ -6,6 +6,8 @@ use quarkstream::files::{ByteOrder, Existing, OutputFormat, Precision, Rows, Wri
 use serde_json::json;
 use std::path::Path;
 
+const PRECISIONS: [Precision; 2] = [Precision::Single, Precision::Double];
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "File to write")]
 pub struct Storage {
@@ -14,7 +16,7 @@ pub struct Storage {
     format: Option<OutputFormat>,
 
     /// The bits of a number [default: the most that the format has]
-    #[arg(long, value_name = "BITS", value_parser = one_of([Precision::Single, Precision::Double], |it| it.bits().to_string()))]
+    #[arg(long, value_name = "BITS", value_parser = one_of(PRECISIONS, |it| it.bits().to_string()))]
     precision: Option<Precision>,
 
     /// For nersc, milc and npy [default: big for nersc, otherwise little]

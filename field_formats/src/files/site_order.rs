@@ -61,8 +61,8 @@ fn slice_len(dims: Dims) -> usize {
     dims.volume() / dims.extents()[TIME]
 }
 
-/// Some time slices of a region and the layers just ahead of them, with z fastest. The link of an even site is stored with
-/// the odd site at its far end.
+/// Some time slices of a region and the layers just ahead of them, with z fastest. The link of an even site is
+/// stored with the odd site at its far end.
 fn around_time_slices(region: Region, block: Range<usize>) -> impl Iterator<Item = Region> {
     let slice = region.layers(TIME, block.start / slice_len(region.local), block.len() / slice_len(region.local));
     // Along z the two groups of an odd site take up the places of two sites.

@@ -81,7 +81,7 @@ pub fn is_not_finite(site: &[Link; 4]) -> bool {
     !site.as_flattened().as_flattened().iter().all(|entry| entry.is_finite())
 }
 
-/// The defect is the Euclidean norm of the upper triangle of `U U† − 1`. The zero links of open boundaries have none.
+/// The defect is the Euclidean norm of the upper triangle of `U U† − 1`. Open boundaries' zero links have none.
 #[inline]
 fn has_defect_over(limit: f64, link: &Link) -> bool {
     let gram = |a: &[Complex64; 3], b: &[Complex64; 3]| a[0] * b[0].conj() + a[1] * b[1].conj() + a[2] * b[2].conj();

@@ -61,7 +61,8 @@ proptest! {
             let [before, after] = [&gauge, &file.gauge].map(|gauge| bytemuck::cast_slice::<_, f64>(gauge.links()));
             let change = before.iter().zip(after).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);
             assert_eq!((report.largest_change, report.bytes), (change, bytes.len() as u64));
-            assert_eq!((file.format, file.bits, file.gauge.dims()), (report.format.into(), report.precision.bits(), gauge.dims()));
+            assert_eq!((file.format, file.bits), (report.format.into(), report.precision.bits()));
+            assert_eq!(file.gauge.dims(), gauge.dims());
             assert_eq!(file.checksum == Checksum::Ok, report.checksums.len() == 1);
             assert!(change < 3e-7 && (change == 0.0 || file.bits == 32 || options.rows == Rows::Two));
             gauge = file.gauge;
