@@ -1,6 +1,9 @@
 //! MPI as the [`Communicator`] between ranks.
 
-use crate::ranks::{Communicator, RankError};
+use crate::{
+    Coordinates,
+    ranks::{Communicator, Grid, RankError, Ranks},
+};
 pub use ::mpi::*;
 use ::mpi::{
     raw::{AsRaw, FromRaw},
@@ -87,6 +90,20 @@ impl Mpi {
             _ => Ok(self.communicator.lock().unwrap_or_else(PoisonError::into_inner)),
         }
     }
+}
+
+/// The ranks of a program that has cut its lattice already. `grid` is how, or `None` for the best way. `place` is this
+/// rank's box in it, or `None` if the communicator numbers them with x fastest.
+///
+/// # Safety
+/// As for [`Mpi::from_handle`].
+pub unsafe fn ranks_from_handle(handle: c_int, grid: Option<Grid>, place: Option<Coordinates>) -> crate::Result<Ranks> {
+    let wanted = grid.zip(place).and_then(|(grid, place)| grid.0.checked_index(place).ok());
+    // SAFETY: the caller vouches for the handle.
+    let ranks = Ranks::new(unsafe { Mpi::from_handle(handle, wanted.unwrap_or(0) as c_int) }?);
+    let (valid, requirement) = (place.is_none() || wanted == Some(ranks.rank()), "in the grid, and no other rank's");
+    ranks.agree(crate::Error::require(valid, "the place of this rank", place.unwrap_or_default(), requirement))?;
+    Ok(grid.into_iter().fold(ranks, Ranks::with_grid))
 }
 
 impl Drop for Mpi {

@@ -1,6 +1,6 @@
 //! Moving one plane of an f64 field from or to another program's array.
 
-use super::LANES;
+use super::{LANES, cache::prefetch};
 use bytemuck::{cast_slice, cast_slice_mut};
 use field_formats::{
     lane::{Precision, Real},
@@ -14,6 +14,9 @@ const TASK_BLOCKS: usize = 64;
 
 /// Up to so many tasks are done by the time that other threads have woken.
 const FEW_TASKS: usize = 4;
+
+/// The slots between a prefetch and its use.
+const AHEAD: usize = 2 * LANES;
 
 /// The real and the imaginary parts of N numbers, in every lane.
 type Block<const N: usize> = [[[f64; LANES]; 2]; N];
@@ -53,9 +56,9 @@ fn import_as<T: Real, const N: usize>(
     let halves = halves.into_iter().map(|half| cast_slice_mut::<u32, Block<N>>(half).chunks_mut(TASK_BLOCKS));
     run(route, halves.collect(), pool, |first, blocks| {
         for (block, first) in blocks.iter_mut().zip((first..).step_by(LANES)) {
-            for lane in 0..LANES {
-                let record = &numbers[map.start(first + lane)..][..N];
-                let record = map.apply(first + lane, |i| record[i].map(T::into));
+            for (lane, slot) in (first..first + LANES).enumerate() {
+                let record = &numbers[map.start(slot, numbers)..][..N];
+                let record = map.apply(slot, |i| record[i].map(T::into));
                 for ([re, im], z) in block.iter_mut().zip(record) {
                     [re[lane], im[lane]] = z;
                 }
@@ -73,11 +76,14 @@ fn export_as<T: Real, const N: usize>(
 ) {
     let (map, numbers) = (Map::<N>::new(route, Direction::Export, scale), cast_slice_mut::<u8, [T; 2]>(array));
     let (address, len) = (numbers.as_mut_ptr().expose_provenance(), numbers.len());
+    // Only for its address: a slice of the whole array could not live beside the writes.
+    let numbers = &numbers[..0];
     let halves = halves.into_iter().map(|half| cast_slice::<u32, Block<N>>(half).chunks(TASK_BLOCKS));
     run(route, halves.collect(), pool, |first, blocks| {
         for (block, first) in blocks.iter().zip((first..).step_by(LANES)) {
-            for lane in 0..LANES {
-                let (start, record) = (map.start(first + lane), map.apply(first + lane, |i| block[i].map(|x| x[lane])));
+            for (lane, slot) in (first..first + LANES).enumerate() {
+                let (start, record) =
+                    (map.start(slot, numbers), map.apply(slot, |i| [block[i][0][lane], block[i][1][lane]]));
                 assert!(start + N <= len);
                 let to = std::ptr::with_exposed_provenance_mut::<[T; 2]>(address).wrapping_add(start);
                 // SAFETY: the record lies in the array, which is borrowed mutably. Each slot is in one task, and a
@@ -129,9 +135,13 @@ impl<'a, const N: usize> Map<'a, N> {
         }
     }
 
+    /// Where a slot's record starts. It also asks for a later one, which in most orders no processor would foresee.
     #[inline(always)]
-    fn start(&self, slot: usize) -> usize {
+    fn start<T>(&self, slot: usize, numbers: &[T]) -> usize {
         let ([offset, stride], place) = (self.spacing, self.places[slot]);
+        if let Some(&later) = self.places.get(slot + AHEAD) {
+            prefetch(numbers, offset + stride * later as usize, N + 1);
+        }
         assert_ne!(place, Route::PADDING, "the CPU's blocks are full");
         offset + stride * place as usize
     }
