@@ -42,6 +42,9 @@ pub enum Error {
     NotConverged(Box<Failure>),
     #[error("{0}")]
     ShiftsNotConverged(ShiftFailure),
+    /// See [`Device::interrupt_when`](crate::Device::interrupt_when).
+    #[error("the call was interrupted")]
+    Interrupted,
 
     #[error("{name} is {value}, but must be {requirement}")]
     Parameter { name: &'static str, value: String, requirement: &'static str },

@@ -75,6 +75,7 @@ impl Smearing {
         let (mut latest, mut spare) = (quarks.zeros_like(Double2)?, quarks.zeros_like(Double2)?);
         step(&mut latest, quarks)?;
         for _ in 1..self.gaussian.steps {
+            quarks.device().check_interrupt()?;
             step(&mut spare, &latest)?;
             std::mem::swap(&mut latest, &mut spare);
         }

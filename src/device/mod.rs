@@ -7,6 +7,7 @@ mod copier;
 mod discovery;
 mod gpu;
 mod halos;
+mod interrupt;
 mod inventory;
 mod launch;
 mod nccl;
@@ -65,6 +66,7 @@ struct Shared {
     /// The ranks that share this one's memory, itself included.
     sharers: usize,
     stamps: AtomicU64,
+    interrupt: interrupt::Interrupt,
 }
 
 enum Backend {

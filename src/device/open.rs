@@ -119,7 +119,7 @@ impl Device {
     }
 
     fn new(backend: Backend, ranks: Ranks, sharers: usize) -> Self {
-        let (mailboxes, kernels, stamps) = Default::default();
-        Self(Arc::new(Shared { mailboxes, backend, kernels, ranks, sharers, stamps }))
+        let (mailboxes, kernels, stamps, interrupt) = Default::default();
+        Self(Arc::new(Shared { mailboxes, backend, kernels, ranks, sharers, stamps, interrupt }))
     }
 }

@@ -57,6 +57,7 @@ impl LinkSmearing {
         }
         links.device().compile_ahead(|| self.step(&mut spare, &latest, &mut scratch))?;
         for _ in 0..self.steps {
+            links.device().check_interrupt()?;
             self.step(&mut spare, &latest, &mut scratch)?;
             std::mem::swap(&mut latest, &mut spare);
         }

@@ -188,6 +188,7 @@ impl Run<'_, '_> {
         let (delta, patience) = (settings.delta, Patience::new(self.vectors.stage.method, can_escalate));
         self.resume(self.flags(Column::running))?;
         while self.columns.iter().any(Column::running) {
+            self.system.b.device().check_interrupt()?;
             let iterating = self.flags(Column::iterating);
             let count = iterating.iter().filter(|&&flag| flag).count();
             let applications = self.iterate(log.stage == 0, preconditioner.as_deref_mut())?;

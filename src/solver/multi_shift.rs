@@ -107,7 +107,9 @@ fn correct(
         report.time += time;
         result
     };
-    let results: Vec<_> = shifts.iter().zip(guesses).map(finish).collect();
+    let unless_interrupted = |result| if let Err(Error::Interrupted) = result { None } else { Some(result) };
+    let results: Option<Vec<_>> = shifts.iter().zip(guesses).map(finish).map(unless_interrupted).collect();
+    let results = results.ok_or(Error::Interrupted)?;
     match shifts.iter().zip(&results).find_map(|(&shift, result)| Some((shift, result.as_ref().err()?.to_string()))) {
         None => results.into_iter().collect(),
         Some((shift, message)) => Err(Error::ShiftsNotConverged(ShiftFailure { shift, message, results })),

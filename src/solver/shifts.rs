@@ -86,6 +86,7 @@ pub fn recurrence(
     let mut columns: Vec<Column> = blas.norm_sqr(&r)?.into_iter().map(column).collect();
 
     for iteration in 1..=settings.max_iterations {
+        b.device().check_interrupt()?;
         if !blas.select(columns.iter().map(|column| column.running))? {
             break;
         }

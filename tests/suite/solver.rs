@@ -178,6 +178,17 @@ fn the_iteration_limit_is_kept(device: &Device) {
     assert!((problem.residual(&solution.download(0).unwrap(), &b) / report.true_residual - 1.0).abs() < 1e-9);
 }
 
+#[test]
+fn an_interrupted_solver_can_be_used_again() {
+    let (device, asked) = (Device::cpu().unwrap(), std::sync::atomic::AtomicUsize::new(0));
+    device.interrupt_when(move || asked.fetch_add(1, std::sync::atomic::Ordering::Relaxed) == 5).unwrap();
+    let problem = Problem::new(&device, MASS);
+    let (b, new) = (noise(problem.lattice, 1), || problem.solver(TOLERANCE, Method::Bicgstab, Float4.any(), 2));
+    let mut solver = new();
+    assert!(matches!(problem.solve(&mut solver, &[&b]), Err(Error::Interrupted)));
+    assert_eq!(problem.solve(&mut solver, &[&b]).unwrap().0, problem.solve(&mut new(), &[&b]).unwrap().0);
+}
+
 /// The free correlator, from the closed form in time of the propagator at each spatial momentum. Nothing cancels in
 /// it, so it is accurate where it is tiny.
 fn free_correlator(mass: f64, [space, slices]: [usize; 2]) -> Vec<f64> {
