@@ -118,13 +118,8 @@ impl SettingsOptions {
     pub fn all(&self, device: &Device, parameters: &DiracParameters) -> Result<Vec<Settings>, Failure> {
         let mut all = vec![Settings::for_dirac(device, parameters)];
         vary(&mut all, &self.solver, |settings, name| {
-            let method = [Method::Bicgstab, Method::NormalCg, Method::Gcr(8)][name as usize];
-            match parameters {
-                DiracParameters::Wilson(_) => *settings = Settings::for_dirac_with(device, method),
-                // Their own default is the CG that suits them.
-                _ if method == Method::NormalCg => {}
-                _ => settings.method = method,
-            }
+            let method = [Method::Bicgstab, Method::NormalCg, Method::GCR][name as usize];
+            *settings = Settings::for_method(device, parameters, method);
         });
         if !self.clover_format.is_empty() && !matches!(parameters, DiracParameters::Wilson(_)) {
             return Err(Failure::usage("--clover-format needs a Wilson-type action".into()));

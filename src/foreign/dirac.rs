@@ -148,10 +148,8 @@ impl ForeignDirac {
         if let Some(guess) = &mut guess {
             self.transfer.quarks(Flow::Import(guess.as_output()), &layers, factor)?;
         }
-        let kept = self.solver.take().filter(|(made_for, _)| made_for == task).map(|(_, solver)| solver);
-        let solver = kept.map_or_else(|| self.new_solver(task), Ok)?;
         let (source, from) = (b.assume_f64(), guess.as_ref().map(Vector::assume_f64));
-        let solved = match (&mut self.solver.insert((*task, solver)).1, from) {
+        let solved = match (self.kept_solver(task)?, from) {
             (AnySolver::Full(solver), None) => solver.solve(source),
             (AnySolver::Full(solver), Some(guess)) => solver.solve_from(source, guess),
             (AnySolver::OneParity(solver), None) => solver.solve(source),
@@ -160,6 +158,14 @@ impl ForeignDirac {
         guess.into_iter().chain([b]).for_each(|field| self.scratch.give(field));
         self.give_out(&solved, &layers, factor.recip())?;
         solved.map(|(_, report)| report)
+    }
+
+    /// The solver that [`Self::solve`] keeps for a task on all sites. It takes fields, in the library's conventions.
+    pub fn solver(&mut self, task: &Task) -> Result<&mut Solver> {
+        match self.kept_solver(task)? {
+            AnySolver::Full(solver) => Ok(solver),
+            AnySolver::OneParity(_) => Err(Error::SitesMismatch { held: task.sites, needed: Sites::All }),
+        }
     }
 
     /// Solves `(A† A + σ) x = b` for each shift σ, as [`multi_shift`] does. A is [`Operator::Dirac`], except that the
@@ -237,6 +243,12 @@ impl ForeignDirac {
             Err(Error::NotConverged(failure)) => self.transfer.quarks(Flow::Export(&failure.solution), layers, scale),
             Err(_) => Ok(()),
         }
+    }
+
+    fn kept_solver(&mut self, task: &Task) -> Result<&mut AnySolver> {
+        let kept = self.solver.take().filter(|(made_for, _)| made_for == task).map(|(_, solver)| solver);
+        let solver = kept.map_or_else(|| self.new_solver(task), Ok)?;
+        Ok(&mut self.solver.insert((*task, solver)).1)
     }
 
     fn new_solver(&self, &Task { sites, tolerance, settings }: &Task) -> Result<AnySolver> {

@@ -26,7 +26,11 @@ pub enum Channel {
 }
 
 impl Channel {
-    const OTHERS: [Self; 4] = [Self::NucleonPlus, Self::NucleonMinus, Self::PcacAxial, Self::PcacPion];
+    /// Every channel.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let others = [Self::NucleonPlus, Self::NucleonMinus, Self::PcacAxial, Self::PcacPion];
+        Gamma::all().map(Self::Meson).into_iter().chain(others)
+    }
 }
 
 impl fmt::Display for Channel {
@@ -49,9 +53,8 @@ impl Serialize for Channel {
 
 impl<'de> Deserialize<'de> for Channel {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (name, mut all) =
-            (String::deserialize(deserializer)?, Gamma::all().map(Self::Meson).into_iter().chain(Self::OTHERS));
-        all.find(|channel| channel.to_string() == name)
+        let name = String::deserialize(deserializer)?;
+        (Self::all().find(|channel| channel.to_string() == name))
             .ok_or_else(|| de::Error::custom(format!("no channel is `{name}`")))
     }
 }

@@ -20,6 +20,12 @@ pub enum Tolerance {
     Overall(f64),
 }
 
+impl Default for Tolerance {
+    fn default() -> Self {
+        Self::Relative(1e-10)
+    }
+}
+
 impl Tolerance {
     /// The number.
     pub fn value(self) -> f64 {
@@ -45,6 +51,11 @@ pub enum Method {
     NormalCg,
     /// Flexible GCR, restarted after this many iterations. It keeps two vectors for each.
     Gcr(usize),
+}
+
+impl Method {
+    /// GCR with the usual restart length.
+    pub const GCR: Self = Self::Gcr(8);
 }
 
 impl fmt::Display for Method {
@@ -180,6 +191,15 @@ impl Settings {
             Method::Cg => 0,
         };
         Self { method, polynomial, ..Self::for_device(device) }
+    }
+
+    /// The same, for any operator. [`Method::NormalCg`] stands for the kind of CG that suits it.
+    pub fn for_method(device: &Device, parameters: &DiracParameters, method: Method) -> Self {
+        match parameters {
+            DiracParameters::Wilson(_) => Self::for_dirac_with(device, method),
+            _ if method == Method::NormalCg => Self::for_dirac(device, parameters),
+            _ => Self { method, ..Self::for_dirac(device, parameters) },
+        }
     }
 
     /// Fails on a value that is out of range.
