@@ -1,0 +1,38 @@
+//! The library's errors as Python's exceptions.
+
+use crate::arguments::wrong;
+use pyo3::{
+    exceptions::{PyFileExistsError, PyMemoryError, PyRuntimeError},
+    import_exception,
+    prelude::*,
+};
+use quarkstream::{Error, files::FileErrorKind};
+use std::io;
+
+import_exception!(quarkstream, ConvergenceError);
+import_exception!(quarkstream, FileFormatError);
+import_exception!(quarkstream, GpuError);
+
+pub fn raise(error: impl Into<Error>) -> PyErr {
+    let error = error.into();
+    let message = error.to_string();
+    match error {
+        Error::File(file) => match file.kind {
+            FileErrorKind::Io(cause) => io::Error::new(cause.kind(), message).into(),
+            FileErrorKind::Exists => PyFileExistsError::new_err(format!(
+                "{} exists; to replace it, pass overwrite=True",
+                file.path.display()
+            )),
+            FileErrorKind::OutOfMemory(_) => PyMemoryError::new_err(message),
+            FileErrorKind::BadRequest(_) => wrong(message),
+            _ => FileFormatError::new_err(message),
+        },
+        Error::OutOfMemory(_) => PyMemoryError::new_err(message),
+        Error::NoGpu(_) | Error::GpuUnusable { .. } | Error::Gpu(_) | Error::Compile(_) => {
+            GpuError::new_err(message.replace("--device cpu", "device=\"cpu\""))
+        }
+        Error::DeviceMismatch => wrong("the fields are on different devices; give each the same `device`"),
+        Error::Threads(_) | Error::Program(_) => PyRuntimeError::new_err(message),
+        _ => wrong(message),
+    }
+}

@@ -1,0 +1,159 @@
+//! Files, with no device.
+
+use crate::{
+    arguments::{choose, parse, wrong},
+    call::run,
+    error::raise,
+    results::{self, Object, record},
+};
+use pyo3::{exceptions::PyTypeError, prelude::*, types::PyDict};
+use quarkstream::{
+    self as qs, Dims,
+    files::{
+        ByteOrder, Checksum, Existing, FermionFile, FermionShape, FermionWriter, FileError, FileErrorKind, GaugeFile,
+        GaugeWriter, OutputFormat, Precision, ReadOptions, Role, Rows, WriteOptions, Written, read_gauge,
+    },
+    ranks::Ranks,
+};
+use std::path::{Path, PathBuf};
+
+pub fn reading(dims: Option<[usize; 4]>, ignore_checksum: bool) -> PyResult<ReadOptions> {
+    Ok(ReadOptions { dims: dims.map(Dims::new).transpose().map_err(raise)?, ignore_checksum })
+}
+
+pub fn writing(given: Option<&Bound<PyDict>>) -> PyResult<WriteOptions> {
+    let mut options = WriteOptions::default();
+    for (key, value) in given.into_iter().flatten() {
+        match key.extract()? {
+            "format" => options.format = Some(parse(value.extract()?)?),
+            "bits" => {
+                let precisions = [Precision::Single, Precision::Double].map(|precision| (precision.bits(), precision));
+                options.precision = Some(choose("bits", value.extract()?, precisions)?);
+            }
+            "byte_order" => {
+                let orders = [ByteOrder::Big, ByteOrder::Little].map(|order| (order.to_string(), order));
+                options.byte_order = Some(choose("byte_order", value.extract()?, orders)?);
+            }
+            "rows" => options.rows = choose("rows", value.extract()?, [(2, Rows::Two), (3, Rows::Three)])?,
+            "overwrite" => options.existing = if value.extract()? { Existing::Replace } else { Existing::Keep },
+            other => {
+                return Err(PyTypeError::new_err(format!("'{other}' is no option; see help(quarkstream.FileOptions)")));
+            }
+        }
+    }
+    Ok(options)
+}
+
+pub fn written(py: Python<'_>, written: Written) -> Object<'_> {
+    record!(
+        py,
+        Written {
+            format: written.format.to_string(),
+            bits: written.precision.bits(),
+            bytes: written.bytes,
+            checksums: written.checksums,
+            largest_change: written.largest_change,
+        }
+    )
+}
+
+enum Contents {
+    Gauge(GaugeFile),
+    Fermions(Box<FermionFile>),
+}
+
+fn open(path: &Path, options: &ReadOptions) -> qs::Result<Contents> {
+    match read_gauge(path, options) {
+        Err(not_gauge) if matches!(not_gauge.kind, FileErrorKind::NotGauge(_)) => {
+            match FermionFile::open(path, options, &Ranks::default()) {
+                Err(error) if matches!(error.kind, FileErrorKind::NotFermion(_)) => Err(not_gauge.into()),
+                opened => Ok(Contents::Fermions(opened?.into())),
+            }
+        }
+        read => Ok(Contents::Gauge(read?)),
+    }
+}
+
+/// Reads and verifies a file of any known format, and returns a `GaugeInfo` or a `QuarksInfo`.
+///
+/// `dims` gives x, y, z and t for a file that does not state them.
+#[pyfunction]
+#[pyo3(signature = (path, *, dims = None, ignore_checksum = false))]
+pub fn info(py: Python<'_>, path: PathBuf, dims: Option<[usize; 4]>, ignore_checksum: bool) -> Object<'_> {
+    let options = reading(dims, ignore_checksum)?;
+    match run(py, || open(&path, &options))? {
+        Contents::Gauge(file) => record!(
+            py,
+            GaugeInfo {
+                format: file.format.to_string(),
+                dims: results::dims(py, file.gauge.dims())?,
+                bits: file.bits,
+                checksum: file.checksum.to_string(),
+                plaquette: file.plaquette,
+                link_trace: file.link_trace,
+            }
+        ),
+        Contents::Fermions(file) => {
+            let (shape, mut checksum) = (file.shape(), Checksum::Ok);
+            each_field(py, shape, |role, column| file.read(role, column).map(|(_, own)| checksum = checksum.max(own)))?;
+            record!(
+                py,
+                QuarksInfo {
+                    format: file.format().to_string(),
+                    dims: results::dims(py, shape.dims)?,
+                    bits: file.bits(),
+                    checksum: checksum.to_string(),
+                    kind: shape.quark.to_string(),
+                    columns: shape.columns,
+                    has_sources: shape.has_sources,
+                }
+            )
+        }
+    }
+}
+
+/// Copies a gauge field, a source or a propagator into a file of another format. NumPy's leaves out a propagator's
+/// sources.
+///
+/// `dims` and `ignore_checksum` are for reading, and `FileOptions` lists the other keywords.
+#[pyfunction]
+#[pyo3(signature = (source, target, *, dims = None, ignore_checksum = false, **options))]
+pub fn convert<'py>(
+    py: Python<'py>,
+    source: PathBuf,
+    target: PathBuf,
+    dims: Option<[usize; 4]>,
+    ignore_checksum: bool,
+    options: Option<&Bound<PyDict>>,
+) -> Object<'py> {
+    let (reading, options) = (reading(dims, ignore_checksum)?, writing(options)?);
+    let Some(format) = options.format.or(OutputFormat::from_extension(&target)) else {
+        return Err(wrong(format!("the extension of {} names no format; give one", target.display())));
+    };
+    let label = |from| format!("converted from {from}");
+    let outcome = match run(py, || open(&source, &reading))? {
+        Contents::Gauge(file) => {
+            run(py, || Ok(GaugeWriter::create(target, options)?.write(&file.gauge, &label(file.format))?))
+        }
+        Contents::Fermions(file) => {
+            let has_sources = file.shape().has_sources && format != OutputFormat::Npy;
+            let (shape, label) = (FermionShape { has_sources, ..file.shape() }, label(file.format()));
+            let mut writer = run(py, || Ok(FermionWriter::create(target, options, shape, &label, &Ranks::default())?))?;
+            each_field(py, shape, |role, column| writer.push(&file.read(role, column)?.0))?;
+            run(py, || Ok(writer.finish()?))
+        }
+    };
+    written(py, outcome?)
+}
+
+/// Visits the fields of a fermion file in their order, and heeds Ctrl-C between them.
+fn each_field(
+    py: Python,
+    shape: FermionShape,
+    mut visit: impl FnMut(Role, usize) -> Result<(), FileError> + Send,
+) -> PyResult<()> {
+    (0..shape.columns).try_for_each(|column| {
+        run(py, || Ok(shape.roles().iter().try_for_each(|&role| visit(role, column))?))?;
+        py.check_signals()
+    })
+}
