@@ -6,8 +6,8 @@ cd "$(dirname "$0")/../.."
 device=${1:-cpu} built=$(realpath -m "${CARGO_TARGET_DIR:-target}/debug") work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# With --tests the features are those of `cargo test --features mpi`, so nothing that it built is compiled again.
-cargo build --quiet --locked --features mpi --lib --bins --tests
+# Naming a test gives dependencies the features that they have in `cargo test`, so they are not compiled again.
+cargo build --quiet --locked --features mpi --lib --bins --test mpi
 bindings/c/install.sh --from "$built" "$work/prefix"
 cp -r bindings/c/{examples,tests,bench} "$work"
 cd "$work"

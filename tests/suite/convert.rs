@@ -1,6 +1,6 @@
 //! `convert`, and the files of `generate` and `info`.
 
-use crate::command_line::{Run, command};
+use crate::support::command::{Run, command};
 use quarkstream::*;
 use serde_json::{Value, json};
 use std::fs;

@@ -1,6 +1,6 @@
 //! Sources and propagators in files.
 
-use crate::{common::*, published::data, ranks::on_grid};
+use crate::{common::*, ranks::on_grid, support::expected::data};
 use quarkstream::{
     files::{FermionFile, OutputFormat, ReadOptions, Role, WriteOptions},
     *,

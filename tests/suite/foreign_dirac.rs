@@ -1,6 +1,6 @@
 //! Operators and solves on other programs' arrays.
 
-use crate::{common::*, published::data};
+use crate::{common::*, support::expected::data};
 use quarkstream::{foreign::*, reference::relative_error, solver::Settings, *};
 
 on_both_devices!(

@@ -2,8 +2,8 @@
 
 use crate::{
     common::*,
-    published::{data, entries},
     ranks::on_grid,
+    support::expected::{data, entries},
 };
 use field_formats::geometry::Step;
 use nalgebra::Matrix3;

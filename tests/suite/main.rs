@@ -39,8 +39,6 @@ mod heatbath;
 mod identities;
 mod kernels;
 mod methods;
-#[cfg(all(feature = "cli", feature = "mpi"))]
-mod mpi;
 #[cfg(feature = "cli")]
 mod node_tool;
 mod policies;
@@ -51,3 +49,5 @@ mod solver;
 mod spectrum;
 mod staggered;
 mod statistics;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,6 +1,6 @@
 //! `quarkstream bench`, `check` and `kernel`.
 
-use crate::command_line::{Run, command};
+use crate::support::command::{Run, command};
 use quarkstream::{AnyFormat, check, kernels::cuda::Element};
 use serde_json::{Value, json};
 use std::fs;

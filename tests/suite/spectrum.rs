@@ -1,6 +1,6 @@
 //! The commands of an ensemble's day: `spectrum`, `flow`, `smear`, and `solve` with its files.
 
-use crate::command_line::{Run, command};
+use crate::support::command::{CHAIN, Run, command};
 use quarkstream::{files::*, *};
 use serde_json::{Value, json};
 use std::{
@@ -9,8 +9,6 @@ use std::{
     process::{Command, Stdio},
 };
 use tempfile::TempDir;
-
-pub const CHAIN: &str = "spectrum --beta 5.7 --dims 4x2x2x8 --thermalisation 5 --separation 2 --kappa 0.12,0.13";
 
 fn within(folder: &Path, arguments: &str) -> Command {
     let mut command = command(&format!("--device cpu {arguments}"));

@@ -2,15 +2,13 @@
 
 mod block;
 mod cache;
-mod functions;
+pub mod functions;
 mod halo;
 mod instances;
 mod peak;
 mod records;
 pub mod reorder;
 mod route;
-#[cfg(test)]
-mod tests;
 mod vector;
 
 use crate::{Column, Kernel, Reduction, Shape, Signature, Slot, Usage};
@@ -25,7 +23,7 @@ pub use instances::instruction_set;
 pub use peak::multiply_adds;
 use rayon::prelude::*;
 use records::Codec;
-use route::Tiles;
+pub use route::Tiles;
 use std::{array::from_fn, ops::Range};
 
 const LANES: usize = Orbits::LANES;
@@ -64,10 +62,11 @@ pub struct Operands<'a> {
 
 /// What a launch takes the machine to be.
 #[derive(Clone, Copy)]
-struct Processor {
-    level: Level,
+pub struct Processor {
+    /// The instruction set.
+    pub level: Level,
     /// A launch that moves more than this leaves nothing useful in the caches.
-    cache_bytes: usize,
+    pub cache_bytes: usize,
 }
 
 /// What the tasks of a launch share.
@@ -124,7 +123,8 @@ pub fn run(kernel: &Kernel, signature: &Signature, usage: &Usage, operands: Oper
     run_on(processor, kernel, signature, usage, operands);
 }
 
-fn run_on(processor: Processor, kernel: &Kernel, signature: &Signature, usage: &Usage, operands: Operands) {
+/// Like [`run`], as if on another processor.
+pub fn run_on(processor: Processor, kernel: &Kernel, signature: &Signature, usage: &Usage, operands: Operands) {
     let Operands { sites, pass, inputs, mut outputs, constants, keys, seed, scalars } = operands;
     if matches!(pass, Some(Pass::Interior)) && !usage.reductions.is_empty() {
         return;

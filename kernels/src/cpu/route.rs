@@ -7,9 +7,6 @@ use field_formats::{
     unroll,
 };
 
-/// The traffic of one slice of a tile. A spinor is read again one and two slices later, and should still be in cache.
-pub const SLICE_BYTES: usize = 6 << 20;
-
 /// Cuts the grid of blocks across its two middle axes. A tile keeps whole rows, and is swept along the slowest axis.
 pub struct Tiles {
     grid: [usize; 4],
@@ -18,9 +15,12 @@ pub struct Tiles {
 }
 
 impl Tiles {
+    /// The traffic of one slice of a tile. A spinor is read again one and two slices later, and should still be in cache.
+    pub const SLICE_BYTES: usize = 6 << 20;
+
     /// `grid` counts the blocks along each axis, fastest first.
     pub fn new(grid: [usize; 4], block_bytes: usize) -> Self {
-        let area = SLICE_BYTES / (grid[0] * block_bytes).max(1);
+        let area = Self::SLICE_BYTES / (grid[0] * block_bytes).max(1);
         // Long runs of memory count for more than a small surface, so planes are cut only when two do not fit.
         let rows = (area / 2).max(TASK_BLOCKS.div_ceil(grid[0])).min(grid[1]);
         Self { grid, rows: grid[1].div_ceil(grid[1].div_ceil(rows)), planes: (area / rows).max(2) }

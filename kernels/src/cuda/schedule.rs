@@ -260,11 +260,6 @@ impl fmt::Display for Tiling {
             let outer = format!("{name}_TILES = {tiles}, {name}_SLABS = {slabs}");
             writeln!(f, "constexpr u32 {name}_WARPS = {warps}, {name}_PASSES = {passes}, {outer};")?;
         }
-        let tiles = self.grid();
-        write!(
-            f,
-            "constexpr u32 TILES = {tiles}, ROW_BLOCKS = {}, THREAD_COLUMNS = {};",
-            self.row_blocks, self.thread_columns
-        )
+        write!(f, "constexpr u32 ROW_BLOCKS = {}, THREAD_COLUMNS = {};", self.row_blocks, self.thread_columns)
     }
 }

@@ -46,10 +46,10 @@ struct Site {
   // Finds this thread's site. False for a whole warp if it has none, or if its columns rest.
   DEVICE bool enter(const Arguments& a, u32 pass) {
     u32 warp = threadIdx.x / LANES, tile = a.backward ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-    if (HAS_HALOS) {
-      const u32 listed = digit(tile, gridDim.x >> (a.parities - 1));
-      tile = tile * TILES + a.tiles[listed];
-    }
+    // Parities take turns, so that what both read crosses the memory bus once.
+    const u32 of_parity = a.first_parity + (tile & (a.parities - 1));
+    tile >>= a.parities - 1;
+    if (HAS_HALOS) tile = a.tiles[tile];
     // `Tiling::blocks` is the twin of this.
     u32 along = digit(warp, ALONG_WARPS), across = digit(warp, ACROSS_WARPS), t = digit(warp, TIME_WARPS);
     u32 group = digit(warp, COLUMN_WARPS);
@@ -64,7 +64,7 @@ struct Site {
     group += COLUMN_WARPS * COLUMN_PASSES * COLUMN_TILES * digit(tile, COLUMN_SLABS);
 
     const u32 block = along + ROW_BLOCKS * across;
-    place(a, a.first_parity + tile, t, block);
+    place(a, of_parity, t, block);
     await_earlier_kernels();
     return along < ROW_BLOCKS && block < SLICE_BLOCKS && t < LT && group * THREAD_COLUMNS < BATCH && wake(a, group);
   }

@@ -1,12 +1,13 @@
 //! The command under `mpirun`.
 
-use crate::{
-    command_line::{Run, assert_published, command, published_options},
-    published::{data, entries},
-    spectrum::CHAIN,
-};
+mod support;
+
 use serde_json::json;
 use std::{fs, process::Command};
+use support::{
+    command::*,
+    expected::{data, entries},
+};
 
 const GRIDS: [&str; 7] = ["2x1x1x1", "1x2x1x1", "1x1x2x1", "1x1x1x2", "2x2x1x1", "1x1x2x2", "1x1x1x4"];
 

@@ -1,16 +1,22 @@
 //! What the suite cannot reach through a device: the baseline's instances, streaming stores on small fields, and the
 //! functions by themselves.
 
-use super::{functions, route::Tiles, *};
-use crate::{
-    AnyFormat, Function, Kind,
+use bytemuck::{cast_slice, cast_slice_mut};
+use fearless_simd::Level;
+use field_formats::{
+    compression::Compression,
+    geometry::{Lattice, Parity, Sites},
+    lane::Precision,
+};
+use quarkstream_kernels::{
+    AnyFormat, Function, Kernel, Kind, Shape, Signature, Slot,
     blas::{Measure, Update},
+    cpu::{Operands, Processor, Tiles, functions, run_on},
     cuda::Recording,
     packing::Packing,
     wilson::{Dagger, WilsonHop},
 };
-use bytemuck::{cast_slice, cast_slice_mut};
-use field_formats::{compression::Compression, geometry::Lattice};
+use std::array::from_fn;
 
 const LEVELS: [fn() -> Level; 2] = [Level::new, Level::baseline];
 
@@ -141,6 +147,6 @@ fn tiles_bring_the_slices_of_a_large_lattice_together() {
         blocks.iter().position(|&block| block == grid[0] * grid[1] * grid[2]).unwrap()
     };
     assert_eq!(blocks_to_next_slice([4, 4, 4, 2], 9216), 4 * 4 * 4);
-    assert!(blocks_to_next_slice([32, 32, 32, 2], 9216) * 9216 <= route::SLICE_BYTES);
-    assert_eq!(blocks_to_next_slice([32, 32, 32, 2], usize::MAX / 64), 2 * TASK_BLOCKS);
+    assert!(blocks_to_next_slice([32, 32, 32, 2], 9216) * 9216 <= Tiles::SLICE_BYTES);
+    assert_eq!(blocks_to_next_slice([32, 32, 32, 2], usize::MAX / 64), 64);
 }
