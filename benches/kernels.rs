@@ -5,7 +5,7 @@ use criterion::{Bencher, Criterion, Throughput, criterion_group, criterion_main}
 use quarkstream::{
     bench::{DslashCase, DslashFields},
     check::error_limit,
-    foreign::{DeviceArray, Transfer},
+    foreign::{Array, ArrayMut, DeviceArray, ForeignDirac, Operator, Transfer},
     gauge::{LinkSmearing, Observables},
     *,
 };
@@ -138,5 +138,36 @@ fn solve(criterion: &mut Criterion) {
     group.sample_size(10).bench_function("twelve columns", |bencher| time(bencher, &device, || solver.solve(&b)));
 }
 
-criterion_group!(benches, dslash, blas, packing, smearing, solve);
+/// What the bindings' calls are measured against: the operator on 4⁴, waited for each time.
+fn call(criterion: &mut Criterion) {
+    let (device, lattice) = (open().0, Lattice::new([4; 4]).unwrap());
+    let gauge = GaugeField::upload(&device, &random::gauge(lattice, 0.4, 1).unwrap()).unwrap();
+    let (transfer, wilson) =
+        (Transfer::new(&device, lattice, Order::native()).unwrap(), WilsonParameters::new(Mass::Kappa(0.12)));
+    let (mut dirac, mut group) =
+        (ForeignDirac::new(&transfer, &gauge, &wilson).unwrap(), criterion.benchmark_group("call"));
+    let mut psi = SpinorField::zeros(&device, lattice, Sites::All, 1, Double2).unwrap();
+    psi.randomise(1).unwrap();
+    let mut wanted = psi.zeros_like(Double2).unwrap();
+    let mut on_fields = || dirac.dirac().apply(&mut wanted, &psi, Dagger::No).and(device.synchronize());
+    on_fields().unwrap();
+    group.bench_function("fields", |bencher| time(bencher, &device, &mut on_fields));
+
+    let mut on_arrays = |name: &str, from: Array, mut to: [ArrayMut; 1]| {
+        let mut apply =
+            || dirac.apply(Operator::Dirac(Sites::All), Dagger::No, &mut to, &[from]).and(device.synchronize());
+        apply().unwrap();
+        group.bench_function(name, |bencher| time(bencher, &device, &mut apply));
+    };
+    let (values, mut result) = (psi.download(0).unwrap(), psi.download(0).unwrap());
+    on_arrays("host", Array::new(&values), [ArrayMut::new(&mut result)]);
+    assert!(reference::relative_error(&result, &wanted.download(0).unwrap()) < 1e-14);
+    if let [Ok(mut from), Ok(mut to)] = [(); 2].map(|()| DeviceArray::zeros(&device, bytes(&psi) as usize)) {
+        transfer.export(&psi, &mut [from.as_array_mut()]).unwrap();
+        on_arrays("gpu", from.as_array(), [to.as_array_mut()]);
+        assert!(distance(transfer.import_new(Kind::Spinor, Sites::All, &[to.as_array()]).unwrap(), &wanted) < 1e-14);
+    }
+}
+
+criterion_group!(benches, dslash, blas, packing, smearing, solve, call);
 criterion_main!(benches);

@@ -5,7 +5,7 @@ use crate::{
     solver::{Failure, ShiftFailure},
 };
 use field_formats::{
-    files::FileError,
+    files::{FileError, FileErrorKind},
     geometry::{AXES, GeometryError},
     memory::OutOfMemory,
     order::OrderError,
@@ -81,14 +81,14 @@ pub enum Error {
     ArraySize { given: usize, piece: usize },
     #[error("arrays of {given} bytes in all are given where {needed} are needed")]
     ArrayTotal { given: usize, needed: usize },
-    #[error("the fields belong to different devices; clone one `Device` instead of opening it twice")]
+    #[error("the fields belong to different devices; open a device once, and share it")]
     DeviceMismatch,
 
     /// There is no NVIDIA GPU, or none with that number.
     #[error("{0}")]
     NoGpu(String),
     /// There is a GPU, but something that it needs is missing.
-    #[error("the GPU cannot be used: {cause}. {remedy}, or choose the CPU (`--device cpu`)")]
+    #[error("the GPU cannot be used: {cause}. {remedy}, or choose the device `cpu`")]
     GpuUnusable { cause: String, remedy: String },
     #[error("a buffer cannot be read as a texture: it {0}; choose another load")]
     Texture(String),
@@ -96,13 +96,56 @@ pub enum Error {
     Compile(String),
     #[error("the GPU failed: {0}")]
     Gpu(String),
-    #[error("NCCL cannot carry the halos: {0}. The host can (`--transport host`)")]
+    #[error("NCCL cannot carry the halos: {0}. The transport `host` can")]
     Nccl(String),
     #[error("could not start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }
 
+/// The kinds of [`Error`] that call for different remedies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorClass {
+    /// The caller asked for something that is out of range, or does not fit together.
+    Argument,
+    /// A file is missing or damaged, or cannot be written.
+    File,
+    /// The host or the GPU is full. Smaller calls will still work.
+    Memory,
+    /// A solve missed its tolerance.
+    NotConverged,
+    /// The device is absent, cannot be used, or failed.
+    Device,
+    /// The ranks cannot communicate or disagree, or the call failed on another rank.
+    Ranks,
+    /// The caller stopped it.
+    Interrupted,
+    /// A fault in the library, or in a caller's own kernel.
+    Internal,
+}
+
 impl Error {
+    /// What kind of failure this is, whichever part of the library met it.
+    pub fn class(&self) -> ErrorClass {
+        match self {
+            Self::OutOfMemory(_) | Self::Order(OrderError::OutOfMemory(_)) | Self::Rank(RankError::OutOfMemory(_)) => {
+                ErrorClass::Memory
+            }
+            Self::File(file) => match file.kind {
+                FileErrorKind::OutOfMemory(_) | FileErrorKind::Ranks(RankError::OutOfMemory(_)) => ErrorClass::Memory,
+                FileErrorKind::BadRequest(_) | FileErrorKind::Grid(_) => ErrorClass::Argument,
+                _ => ErrorClass::File,
+            },
+            Self::NotConverged(_) | Self::ShiftsNotConverged(_) => ErrorClass::NotConverged,
+            Self::NoGpu(_) | Self::GpuUnusable { .. } | Self::Gpu(_) | Self::Compile(_) | Self::Threads(_) => {
+                ErrorClass::Device
+            }
+            Self::Rank(_) | Self::Nccl(_) => ErrorClass::Ranks,
+            Self::Interrupted => ErrorClass::Interrupted,
+            Self::Program(_) => ErrorClass::Internal,
+            _ => ErrorClass::Argument,
+        }
+    }
+
     /// Fails with [`Error::Parameter`] unless a parameter is `valid`.
     pub(crate) fn require(
         valid: bool,

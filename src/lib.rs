@@ -21,6 +21,7 @@ struct Readme;
 
 pub mod bench;
 mod blas;
+mod boundary;
 pub mod check;
 mod complement;
 pub mod device;
@@ -43,13 +44,15 @@ pub mod solver;
 mod source;
 mod staggered;
 pub mod statistics;
+mod waves;
 mod wilson;
 
+pub use boundary::Boundary;
 pub use complement::Complement;
 pub use device::Device;
 pub use dirac::{AnyDirac, DiracParameters};
 pub use domain_wall::{DomainWall, DomainWallParameters};
-pub use error::{Error, Result};
+pub use error::{Error, ErrorClass, Result};
 pub use field::{Field, GaugeField, SiteValue, SpinorField};
 pub use field_formats::{
     self,
@@ -69,4 +72,4 @@ pub use smearing::{Gaussian, Smearing};
 pub use solver::{Solver, Tolerance};
 pub use source::{Momentum, Source};
 pub use staggered::{Improvement, Staggered, StaggeredEvenOdd, StaggeredParameters};
-pub use wilson::{Boundary, EvenOdd, Mass, Wilson, WilsonBuilder, WilsonParameters};
+pub use wilson::{EvenOdd, Mass, Wilson, WilsonBuilder, WilsonParameters};

@@ -3,10 +3,11 @@
 use crate::{
     Complex64, Coordinates, Device, DiracParameters, Double2, Error, Kind, Lattice, Result, Sites, Spinor, SpinorField,
     device::{Launch, Scalars},
+    waves::{separable, wave},
 };
 use field_formats::{basis, geometry::TIME};
 use kernels::source::{Draw, Separable, Spread};
-use std::{f64::consts::TAU, fmt, str::FromStr};
+use std::{fmt, str::FromStr};
 
 /// A momentum in space, in units of 2π over each extent.
 pub type Momentum = [i32; 3];
@@ -119,20 +120,6 @@ fn point(site: Coordinates, kind: Kind, device: &Device, lattice: Lattice) -> Re
 
 fn unit(colour: usize) -> [f64; 3] {
     [0, 1, 2].map(|other| f64::from(other == colour))
-}
-
-/// `exp(2πi n x / extent)`.
-pub(crate) fn wave(n: i32, x: usize, extent: usize) -> Complex64 {
-    Complex64::cis(TAU * (i64::from(n) * x as i64).rem_euclid(extent as i64) as f64 / extent as f64)
-}
-
-/// The scalars of a column, up to the end of a [`Separable`] function with the factors `factor(axis, coordinate)`.
-pub(crate) fn separable(lattice: Lattice, factor: impl Fn(usize, usize) -> Complex64) -> Vec<f64> {
-    let mut row = vec![0.0; Separable::FIRST.0];
-    for (axis, extent) in lattice.extents().into_iter().enumerate() {
-        row.extend((0..extent).map(|x| factor(axis, x).re).chain((0..extent).map(|x| factor(axis, x).im)));
-    }
-    row
 }
 
 /// Three columns of colour vectors, times the identity in spin if quarks of this kind have any.

@@ -5,6 +5,12 @@ use std::{array::from_fn, fmt, ops::Deref, str::FromStr};
 /// The names of the four axes, in order.
 pub const AXES: [char; 4] = ['x', 'y', 'z', 't'];
 
+/// Which axes some letters such as `xyz` name, if they name any and nothing else.
+pub fn parse_axes(letters: &str) -> Option<[bool; 4]> {
+    let known = !letters.is_empty() && letters.chars().all(|letter| AXES.contains(&letter));
+    known.then(|| AXES.map(|axis| letters.contains(axis)))
+}
+
 /// The index of the time axis.
 pub const TIME: usize = 3;
 
@@ -92,11 +98,6 @@ impl Dims {
     /// The site at the end of a shift, wrapping around.
     pub fn shifted(self, site: Coordinates, shift: Shift) -> Coordinates {
         from_fn(|axis| (site[axis] as isize + isize::from(shift.0[axis])).rem_euclid(self.0[axis] as isize) as usize)
-    }
-
-    /// Whether a step from `site` wraps around.
-    pub fn crosses_boundary(self, site: Coordinates, step: Step) -> bool {
-        site[step.axis] == if step.forward { self.0[step.axis] - 1 } else { 0 }
     }
 }
 

@@ -97,11 +97,6 @@ impl AnyFormat {
         Self { stochastic: false, ..self }
     }
 
-    /// Whether it rounds at random.
-    pub fn is_stochastic(self) -> bool {
-        self.stochastic
-    }
-
     /// See [`Format::NAME`].
     pub fn name(self) -> &'static str {
         self.instances.name

@@ -1,6 +1,11 @@
-//! A step down the gradient of a gauge action, for stout smearing and the flow. Links have 18 reals here.
+//! Moving links toward their staples: APE smearing, stout smearing and the flow. Links have 18 reals here.
 
-use crate::{Input, Kernel, Output, Program, Site, links::Links, matrix};
+use crate::{
+    Input, Kernel, Output, Program, Site,
+    links::Links,
+    matrix,
+    unitary::{nearest_unitary, split_phase},
+};
 use field_formats::{
     complex::{Complex, Phase},
     compression::{Compression, Matrix, Rows18},
@@ -10,6 +15,61 @@ use field_formats::{
 };
 
 const LINKS: Links = Links(Input(0), Compression::Rows18);
+
+/// The paths beside a link, each with the number of the constant that weighs it: 0, or 1 for a rectangle.
+#[derive(Hash)]
+struct Staples(Vec<(usize, Vec<Step>)>);
+
+impl Staples {
+    /// Those that lie along the axes `among`.
+    fn new(axis: usize, among: [bool; 4], rectangles: bool) -> Self {
+        let (on, back) = (Step::forward(axis), Step::backward(axis));
+        let on_side = |out: Step| {
+            let home = out.reversed();
+            let long = [[out, out, on, home, home], [out, on, on, home, back], [back, out, on, on, home]];
+            let long = long.into_iter().filter(move |_| rectangles).map(|path| (1, path.to_vec()));
+            [(0, vec![out, on, home])].into_iter().chain(long)
+        };
+        let sides = Step::all().into_iter().filter(|side| side.axis != axis && among[side.axis]);
+        Self(sides.flat_map(on_side).collect())
+    }
+
+    #[inline(always)]
+    fn sum<S: Site>(&self, site: &mut S) -> Matrix<S::Lane> {
+        let mut sum = matrix::zero(site.literal(0.0));
+        for (weight, path) in &self.0 {
+            sum = matrix::scale_add(&LINKS.path(site, path), site.constant(*weight), sum);
+        }
+        sum
+    }
+}
+
+/// Replaces the links along one axis by `a C + b U`, projected to SU(3). C is the sum of their staples, and the
+/// constants are a and b.
+#[derive(Hash)]
+pub struct Ape {
+    axis: usize,
+    staples: Staples,
+}
+
+impl Ape {
+    /// With the staples that lie along the axes `among`.
+    pub fn new(axis: usize, among: [bool; 4]) -> Self {
+        Self { axis, staples: Staples::new(axis, among, false) }
+    }
+}
+
+impl Program for Ape {
+    const NAME: &'static str = "ape";
+    const ONLY_F64: bool = true;
+
+    #[inline(always)]
+    fn site<S: Site>(&self, site: &mut S) {
+        let staples = self.staples.sum(site);
+        let mixed = matrix::scale_add(&LINKS.at(site, self.axis, Shift::HERE), site.constant(1), staples);
+        site.write(Output(0), self.axis, Rows18::compress(&split_phase(&nearest_unitary(mixed)).0));
+    }
+}
 
 /// Moves the links along one axis. With C the sum of their staples, and Z the traceless part of `(C U† − U C†) / 2`:
 ///
@@ -21,8 +81,7 @@ const LINKS: Links = Links(Input(0), Compression::Rows18);
 #[derive(Hash)]
 pub struct Descend {
     axis: usize,
-    /// Each with the number of its weight.
-    staples: Vec<(usize, Vec<Step>)>,
+    staples: Staples,
     writes: Writes,
 }
 
@@ -40,15 +99,7 @@ pub enum Writes {
 impl Descend {
     /// With the staples that lie along the axes `among`.
     pub fn new(axis: usize, among: [bool; 4], rectangles: bool, writes: Writes) -> Self {
-        let (on, back) = (Step::forward(axis), Step::backward(axis));
-        let on_side = |out: Step| {
-            let home = out.reversed();
-            let long = [[out, out, on, home, home], [out, on, on, home, back], [back, out, on, on, home]];
-            let long = long.into_iter().filter(move |_| rectangles).map(|path| (1, path.to_vec()));
-            [(0, vec![out, on, home])].into_iter().chain(long)
-        };
-        let sides = Step::all().into_iter().filter(|side| side.axis != axis && among[side.axis]);
-        Self { axis, staples: sides.flat_map(on_side).collect(), writes }
+        Self { axis, staples: Staples::new(axis, among, rectangles), writes }
     }
 }
 
@@ -58,10 +109,7 @@ impl Program for Descend {
 
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {
-        let mut staples = matrix::zero(site.literal(0.0));
-        for (weight, path) in &self.staples {
-            staples = matrix::scale_add(&LINKS.path(site, path), site.constant(*weight), staples);
-        }
+        let staples = self.staples.sum(site);
         let link = LINKS.at(site, self.axis, Shift::HERE);
         let mut force = algebra(&matrix::product(&staples, &matrix::adjoint(&link)));
         if self.writes != Writes::Links {
@@ -127,4 +175,4 @@ fn times_x<L: Lane>([p0, p1, p2]: [Complex<L>; 3], t: L, d: L) -> [Complex<L>; 3
     [p2.turn(Phase::I).scale(d), p2.scale_add(-t, p0), p1]
 }
 
-crate::instantiate!(Descend);
+crate::instantiate!(Ape, Descend);

@@ -5,7 +5,7 @@ use crate::{
     cuda::{ColumnRecorder, SiteRecorder},
     halo::Halo,
 };
-use field_formats::{compression::Compression, geometry::Lattice, lane::Precision, ranks::Part};
+use field_formats::{compression::Compression, files::Quark, geometry::Lattice, lane::Precision, ranks::Part};
 use std::{
     any::TypeId,
     fmt,
@@ -34,6 +34,15 @@ pub enum Kind {
     /// A batch of quarks as one field, with a component for each layer of each column, so that a program can mix them.
     #[allow(missing_docs)]
     Joined { planes: usize, reals: usize },
+}
+
+impl From<Quark> for Kind {
+    fn from(quark: Quark) -> Self {
+        match quark {
+            Quark::Wilson => Self::Spinor,
+            Quark::Staggered => Self::Colours,
+        }
+    }
 }
 
 impl Kind {
@@ -175,6 +184,8 @@ pub struct Access {
     pub other_parity: bool,
     /// At sites other than the one that is being computed.
     pub nearby: bool,
+    /// At other times.
+    pub across_time: bool,
 }
 
 /// What a program touches. A launch that offers all of it stays inside its buffers.

@@ -29,6 +29,7 @@ pub mod smearing;
 pub mod source;
 pub mod spinor;
 pub mod staggered;
+pub mod unitary;
 pub mod wilson;
 
 pub use any_format::{AnyFormat, FormatChoice, UnknownFormat};

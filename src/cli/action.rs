@@ -1,18 +1,47 @@
 //! The options that say which operator to invert.
 
-use crate::{
-    failure::Failure,
-    options::{self, Action},
-};
+use crate::{failure::Failure, options};
 use clap::{ArgGroup, ValueEnum};
 use quarkstream::{
     Boundary, DiracParameters, DomainWallParameters, Improvement, Mass, StaggeredParameters, WilsonParameters,
+    kernels::fifth::MixLayers,
 };
 use serde_json::{Map, Value, json};
 
 /// The masses on the random field of a bare `quarkstream solve`.
 const DEMO_KAPPA: f64 = 0.135;
 const DEMO_MASS: f64 = 0.1;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Action {
+    Wilson,
+    Clover,
+    TwistedMass,
+    TwistedClover,
+    Staggered,
+    Asqtad,
+    Hisq,
+    /// Shamir or Möbius domain walls
+    Moebius,
+}
+
+impl Action {
+    pub fn is_staggered(self) -> bool {
+        matches!(self, Self::Staggered | Self::Asqtad | Self::Hisq)
+    }
+
+    pub fn is_wilson_type(self) -> bool {
+        !self.is_staggered() && self != Self::Moebius
+    }
+
+    pub fn has_clover(self) -> bool {
+        matches!(self, Self::Clover | Self::TwistedClover)
+    }
+
+    pub fn is_twisted(self) -> bool {
+        matches!(self, Self::TwistedMass | Self::TwistedClover)
+    }
+}
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true, group(ArgGroup::new("quark_mass")))]
@@ -186,9 +215,12 @@ impl ActionOptions {
     fn coefficients(&self) -> Result<Vec<[f64; 2]>, Failure> {
         let listed = Some(self.b5.len().max(self.c5.len())).filter(|&count| count > 1);
         let layers = self.ls.or(listed).ok_or_else(|| Failure::usage("--action moebius needs --ls".into()))?;
-        if layers > 128 || [&self.b5, &self.c5].iter().any(|list| list.len() > 1 && list.len() != layers) {
+        if layers > MixLayers::MAX_LAYERS
+            || [&self.b5, &self.c5].iter().any(|list| list.len() > 1 && list.len() != layers)
+        {
             return Err(Failure::usage(format!(
-                "--ls is {layers}; it must be at most 128, and --b5 and --c5 take one number or that many"
+                "--ls is {layers}; it must be at most {}, and --b5 and --c5 take one number or that many",
+                MixLayers::MAX_LAYERS
             )));
         }
         let pick = |list: &[f64], s: usize, default| list.get(s).or(list.first()).copied().unwrap_or(default);

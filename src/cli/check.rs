@@ -46,6 +46,10 @@ pub struct Check {
     /// Save the speeds as a baseline, if every device is there and right
     #[arg(long, value_name = "FILE")]
     save_baseline: Option<PathBuf>,
+
+    /// Replace that file if it exists
+    #[arg(long, alias = "overwrite", requires = "save_baseline")]
+    force: bool,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -57,7 +61,7 @@ impl Check {
         let read =
             |path: &Path| Baseline::read(path).map_err(|error| Failure::other(format!("{}: {error}", path.display())));
         let baseline = self.baseline.as_deref().map(read).transpose()?;
-        let destination = self.save_baseline.as_deref().map(Destination::check).transpose()?;
+        let destination = self.save_baseline.as_deref().map(|path| Destination::check(path, self.force)).transpose()?;
         let plan = Plan {
             lattice: self.dims,
             speed_lattice: self.speed_dims,

@@ -2,16 +2,11 @@
 
 use crate::options::FileOptions;
 use quarkstream::{
-    Dims, Error, HostGauge, HostPart, Result,
-    files::{FermionFile, FileErrorKind, GaugeFile},
+    Dims, HostGauge, HostPart, Result,
+    files::{Contents, read_gauge, read_gauge_part},
     ranks::Ranks,
 };
 use std::path::Path;
-
-pub enum Contents {
-    Gauge(GaugeFile<Links>),
-    Fermions(FermionFile),
-}
 
 /// What this rank holds of a gauge field.
 pub enum Links {
@@ -20,25 +15,14 @@ pub enum Links {
     Part(HostPart),
 }
 
-impl Contents {
-    /// Links are read and verified; fermion fields are only opened.
-    pub fn read(path: &Path, options: &FileOptions, ranks: &Ranks) -> Result<Self> {
+pub fn read(path: &Path, options: &FileOptions, ranks: &Ranks) -> Result<Contents<Links>> {
+    options.reading(path, |options| {
         let gauge = match ranks.size() {
-            1 => options.read(path).map(|file| file.map(Links::Whole)),
-            _ => options.read_part(path, ranks).map(|file| file.map(Links::Part)),
+            1 => read_gauge(path, options).map(|file| file.map(Links::Whole)),
+            _ => read_gauge_part(path, options, ranks).map(|file| file.map(Links::Part)),
         };
-        match gauge {
-            Err(Error::File(not_gauge)) if matches!(not_gauge.kind, FileErrorKind::NotGauge(_)) => {
-                match options.reading(path, |options| FermionFile::open(path, options, ranks)) {
-                    Err(Error::File(error)) if matches!(error.kind, FileErrorKind::NotFermion(_)) => {
-                        Err(not_gauge.into())
-                    }
-                    opened => opened.map(Self::Fermions),
-                }
-            }
-            gauge => gauge.map(Self::Gauge),
-        }
-    }
+        Contents::or_fermions(gauge, path, options, ranks)
+    })
 }
 
 impl Links {

@@ -1,15 +1,15 @@
 //! `quarkstream convert`.
 
 use crate::{
-    contents::{Contents, Links},
+    contents::{self, Links},
     failure::Failure,
     options::FileOptions,
     output::{self, Output},
     storage::{self, Storage},
 };
 use quarkstream::{
-    Result,
-    files::{FermionFile, FermionShape, FermionWriter, GaugeFile, GaugeWriter, OutputFormat},
+    Error, Result,
+    files::{Contents, FermionFile, FileFormat, GaugeFile, GaugeWriter, OutputFormat, Role},
     ranks::Ranks,
 };
 use serde_json::json;
@@ -32,17 +32,17 @@ pub struct Convert {
 
 impl Convert {
     pub fn run(self, ranks: &Ranks) -> Result<Output, Failure> {
-        let Some(format) = self.storage.options().format.or(OutputFormat::from_extension(&self.output)) else {
+        if self.storage.options().format.or(OutputFormat::from_extension(&self.output)).is_none() {
             return Err(Failure::usage(format!(
                 "the extension of {} names no format; give --format nersc, ildg, scidac, milc, openqcd or npy",
                 self.output.display()
             )));
-        };
+        }
         // Made and dropped, so that a bad path or option is refused before the input is read.
         drop(self.gauge_writer(ranks)?);
-        Ok(match Contents::read(&self.input, &self.reading, ranks)? {
+        Ok(match contents::read(&self.input, &self.reading, ranks)? {
             Contents::Gauge(file) => self.gauge(file, ranks)?,
-            Contents::Fermions(file) => self.fermions(&file, format, ranks)?,
+            Contents::Fermions(file) => self.fermions(&file)?,
         })
     }
 
@@ -72,17 +72,13 @@ impl Convert {
         Ok(storage::report(json, rows, &self.output, &written))
     }
 
-    fn fermions(&self, file: &FermionFile, format: OutputFormat, ranks: &Ranks) -> Result<Output> {
-        let drops_sources = file.shape().has_sources && format == OutputFormat::Npy;
-        let shape = FermionShape { has_sources: file.shape().has_sources && !drops_sources, ..file.shape() };
-        let label = format!("converted from {}", file.format());
-        let mut writer = FermionWriter::create(&self.output, self.storage.options(), shape, &label, ranks)?;
-        let bar = output::bar(shape.columns, "converting");
-        for column in 0..shape.columns {
-            shape.roles().iter().try_for_each(|&role| writer.push(&file.read(role, column)?.0))?;
-            bar.inc(1);
-        }
-        let written = writer.finish()?;
+    fn fermions(&self, file: &FermionFile) -> Result<Output> {
+        let (shape, bar) = (file.shape(), output::bar(file.shape().columns, "converting"));
+        let written = file.convert(&self.output, self.storage.options(), |role| {
+            bar.inc((role == Role::Field).into());
+            Ok::<_, Error>(())
+        })?;
+        let drops_sources = shape.has_sources && written.format == OutputFormat::Npy;
         let json = json!({
             "input": self.input.display().to_string(),
             "input_format": file.format().to_string(),
@@ -97,6 +93,8 @@ impl Convert {
             ("lattice", shape.dims.to_string()),
             ("columns", format!("{}, {}", shape.columns, shape.quark)),
         ];
+        let basis = "spins are now DeGrand–Rossi's, but the columns still belong to tmLQCD's sources";
+        rows.extend((file.format() == FileFormat::Etmc).then(|| ("gamma basis", basis.into())));
         rows.extend(drops_sources.then(|| ("sources", "left out: npy holds only the solutions".into())));
         Ok(storage::report(json, rows, &self.output, &written))
     }

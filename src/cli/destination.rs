@@ -7,33 +7,44 @@ use quarkstream::{
     ranks::Ranks,
 };
 use std::{
+    collections::HashSet,
     fs, io,
     path::{self, Path, PathBuf},
 };
 
 /// A path that could be written when it was checked. The file appears whole or not at all.
-#[derive(PartialEq)]
-pub struct Destination(PathBuf);
+pub struct Destination(PathBuf, Existing);
 
 impl Destination {
     /// Checks the path and leaves no trace, so that long work is not done in vain.
-    pub fn check(path: &Path) -> Result<Self, Failure> {
+    pub fn check(path: &Path, force: bool) -> Result<Self, Failure> {
         if fs::metadata(path).is_ok_and(|file| file.permissions().readonly()) {
             return Err(unwritable(path, io::Error::other("it is read-only")));
         }
-        files::check_writable(path, Existing::Replace).map_err(Error::from)?;
-        Self::resolve(path)
-    }
-
-    /// So that two names of one file compare equal.
-    pub fn resolve(path: &Path) -> Result<Self, Failure> {
-        fs::canonicalize(path).or_else(|_| path::absolute(path)).map(Self).map_err(|error| unwritable(path, error))
+        files::check_writable(path, existing(force)).map_err(Error::from)?;
+        Ok(Self(path.into(), existing(force)))
     }
 
     pub fn write(&self, contents: io::Result<impl AsRef<[u8]>>) -> Result<(), Failure> {
         let contents = contents.map_err(|error| unwritable(&self.0, error))?;
-        Ok(files::write_atomically(&self.0, contents, Existing::Replace).map_err(Error::from)?)
+        Ok(files::write_atomically(&self.0, contents, self.1).map_err(Error::from)?)
     }
+}
+
+/// What `--force` or its lack means.
+pub fn existing(force: bool) -> Existing {
+    if force { Existing::Replace } else { Existing::Keep }
+}
+
+/// Fails if an output is an input or another output, under whichever name.
+pub fn require_apart<'a>(
+    inputs: impl IntoIterator<Item = &'a Path>,
+    outputs: impl IntoIterator<Item = &'a Path>,
+) -> Result<(), Failure> {
+    let resolve = |path: &Path| fs::canonicalize(path).or_else(|_| path::absolute(path)).unwrap_or(path.into());
+    let mut taken: HashSet<_> = inputs.into_iter().map(resolve).collect();
+    let clash = outputs.into_iter().find(|path| !taken.insert(resolve(path)));
+    clash.map_or(Ok(()), |path| Err(Failure::usage(format!("{} is named twice, and would be lost", path.display()))))
 }
 
 #[derive(clap::Args)]
@@ -45,12 +56,16 @@ pub struct ResultOptions {
     /// Plot the rows in an SVG file too
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
+
+    /// Replace those files if they exist
+    #[arg(long, alias = "overwrite")]
+    force: bool,
 }
 
 impl ResultOptions {
     /// To be called before the long work.
     pub fn check(&self, input: Option<&Path>, machine: &Machine) -> Result<Files, Failure> {
-        Files::check([self.csv.as_deref(), self.svg.as_deref()], input, &machine.ranks)
+        Files::check([self.csv.as_deref(), self.svg.as_deref()], input, self.force, &machine.ranks)
     }
 }
 
@@ -62,20 +77,19 @@ pub struct Files {
 
 impl Files {
     /// Only rank 0 writes them. Neither may be the gauge file `input`.
-    pub fn check([csv, svg]: [Option<&Path>; 2], input: Option<&Path>, ranks: &Ranks) -> Result<Self, Failure> {
-        let check = |path: Option<&Path>| path.filter(|_| ranks.rank() == 0).map(Destination::check).transpose();
-        ranks.agree(check(csv).and_then(|csv| match (csv, check(svg)?) {
-            (Some(csv), Some(svg)) if csv == svg => Err(Failure::usage("--csv and --svg name the same file".into())),
-            (csv, svg) => Self { csv, svg }.sparing(input),
-        }))
-    }
-
-    fn sparing(self, input: Option<&Path>) -> Result<Self, Failure> {
-        let clashes = |path: PathBuf| self.csv.iter().chain(&self.svg).any(|file| file.0 == path);
-        match input.filter(|path| fs::canonicalize(path).is_ok_and(clashes)) {
-            Some(path) => Err(Failure::usage(format!("{} is the gauge file, and would be lost", path.display()))),
-            None => Ok(self),
-        }
+    pub fn check(
+        [csv, svg]: [Option<&Path>; 2],
+        input: Option<&Path>,
+        force: bool,
+        ranks: &Ranks,
+    ) -> Result<Self, Failure> {
+        let check = |path: Option<&Path>| {
+            path.filter(|_| ranks.rank() == 0).map(|path| Destination::check(path, force)).transpose()
+        };
+        ranks.agree(
+            require_apart(input, csv.into_iter().chain(svg))
+                .and_then(|()| Ok(Self { csv: check(csv)?, svg: check(svg)? })),
+        )
     }
 
     /// Writes both, even if one fails.

@@ -1,9 +1,13 @@
 //! The options by which `solve` reads sources, and writes them and the propagator.
 
-use crate::{destination::Destination, failure::Failure, problem::Loaded};
+use crate::{
+    destination::{Files, existing, require_apart},
+    failure::Failure,
+    problem::Loaded,
+};
 use quarkstream::{
     Error, Propagator, SpinorField,
-    files::{Existing, FermionFile, OutputFormat, ReadOptions, Role, WriteOptions, check_writable},
+    files::{FermionFile, FermionWriter, OutputFormat, ReadOptions, Role, WriteOptions, check_writable},
     hadrons::Prepared,
     ranks::Ranks,
 };
@@ -24,36 +28,34 @@ pub struct FieldOptions {
     #[arg(long, value_name = "FILE")]
     save_propagator: Option<PathBuf>,
 
-    /// Replace those files if they exist
+    /// Replace the files to write if they exist
     #[arg(long, alias = "overwrite")]
     force: bool,
 }
 
 impl FieldOptions {
-    fn existing(&self) -> Existing {
-        if self.force { Existing::Replace } else { Existing::Keep }
-    }
-
     /// To be called before the long work, with the command's other files.
-    pub fn check(&self, others: [&Option<PathBuf>; 3], ranks: &Ranks) -> Result<(), Failure> {
-        let mut taken: Vec<_> = others
-            .into_iter()
-            .chain([&self.source_file])
-            .flatten()
-            .filter_map(|path| Destination::resolve(path).ok())
-            .collect();
-        let mut outputs = self.save_source.iter().chain(&self.save_propagator).filter(|_| ranks.rank() == 0);
-        ranks.agree(outputs.try_for_each(|path| {
-            if !matches!(format(path), OutputFormat::Scidac | OutputFormat::Npy) {
-                return Err(Failure::usage(format!("{} files hold no quarks; name it .lime or .npy", format(path))));
+    pub fn check(
+        &self,
+        gauge: &Option<PathBuf>,
+        [csv, svg]: [&Option<PathBuf>; 2],
+        ranks: &Ranks,
+    ) -> Result<Files, Failure> {
+        let (inputs, fields) = ([gauge, &self.source_file], [&self.save_source, &self.save_propagator]);
+        let check = || {
+            require_apart(
+                inputs.into_iter().filter_map(Option::as_deref),
+                fields.into_iter().chain([csv, svg]).filter_map(Option::as_deref),
+            )?;
+            for path in fields.into_iter().flatten().filter(|_| ranks.rank() == 0) {
+                FermionWriter::format(path, WriteOptions::default())
+                    .and_then(|_| check_writable(path, existing(self.force)))
+                    .map_err(Error::from)?;
             }
-            let resolved = Destination::resolve(path)?;
-            if taken.contains(&resolved) {
-                return Err(Failure::usage(format!("{} is named twice, and would be lost", path.display())));
-            }
-            taken.push(resolved);
-            Ok(check_writable(path, self.existing()).map_err(Error::from)?)
-        }))
+            Ok::<_, Failure>(())
+        };
+        ranks.agree(check())?;
+        Files::check([csv, svg].map(Option::as_deref), None, self.force, ranks)
     }
 
     /// From the file if there is one, which the description of the problem then names.
@@ -72,12 +74,11 @@ impl FieldOptions {
 
     /// Writes both, even if one fails.
     pub fn save(&self, sources: &SpinorField, propagator: &Propagator, label: &str) -> Result<(), Failure> {
+        let options = WriteOptions { existing: existing(self.force), ..Default::default() };
         let save = |path: &Option<PathBuf>, field: &SpinorField, sources: Option<&SpinorField>| {
             path.iter().try_for_each(|path| {
-                let options = WriteOptions { existing: self.existing(), ..format(path).into() };
-                field
-                    .save_with(path, options, sources.filter(|_| format(path) == OutputFormat::Scidac), label)
-                    .map(drop)
+                let has_room = FermionWriter::format(path, options)? == OutputFormat::Scidac;
+                field.save_with(path, options, sources.filter(|_| has_room), label).map(drop)
             })
         };
         Ok(save(&self.save_propagator, propagator.field(), Some(sources)).and(save(
@@ -86,8 +87,4 @@ impl FieldOptions {
             None,
         ))?)
     }
-}
-
-fn format(path: &std::path::Path) -> OutputFormat {
-    OutputFormat::from_extension(path).filter(|&format| format != OutputFormat::Ildg).unwrap_or(OutputFormat::Scidac)
 }

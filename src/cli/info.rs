@@ -1,13 +1,13 @@
 //! `quarkstream info`.
 
 use crate::{
-    contents::{Contents, Links},
+    contents::{self, Links},
     options::FileOptions,
     output::{self, Output, facts},
 };
 use quarkstream::{
     Complex64, HostPart, Result,
-    files::{Checksum, FermionFile, GaugeFile, Role},
+    files::{Checksum, Contents, FermionFile, GaugeFile, Role},
     gauge::Unitarity,
     ranks::Ranks,
 };
@@ -25,7 +25,7 @@ pub struct Info {
 
 impl Info {
     pub fn run(self, ranks: &Ranks) -> Result<Output> {
-        match Contents::read(&self.file, &self.options, ranks)? {
+        match contents::read(&self.file, &self.options, ranks)? {
             Contents::Gauge(file) => describe_gauge(&file, ranks),
             Contents::Fermions(file) => describe_fermions(&file, ranks),
         }

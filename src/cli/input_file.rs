@@ -3,6 +3,7 @@
 use crate::failure::Failure;
 use clap::{Arg, ArgMatches, Command, parser::ValueSource};
 use std::{
+    env,
     ffi::OsString,
     fs::File,
     io::{self, Read},
@@ -51,7 +52,10 @@ fn flags(table: Table, folder: &Path, command: &Command, given: &ArgMatches) -> 
     let options = || command.get_arguments().filter(|option| ![OPTION, "help"].contains(&option.get_id().as_str()));
     let mut all = Vec::new();
     for (key, value) in table {
-        let Some(option) = options().find(|option| key_of(option) == key.replace('-', "_")) else {
+        let is_named = |option: &&Arg| {
+            key_of(option) == key.replace('-', "_") || option.get_all_aliases().is_some_and(|all| all.contains(&&*key))
+        };
+        let Some(option) = options().find(is_named) else {
             let keys: Vec<_> = options().map(key_of).collect();
             return Err(format!("`{key}` is not a key of {}. Its keys are {}", command.get_name(), keys.join(", ")));
         };
@@ -74,7 +78,10 @@ fn flag(option: &Arg, value: Value, folder: &Path) -> Result<Vec<OsString>, Stri
         value => vec![value],
     };
     let text = |value| match value {
-        Value::String(text) => Ok(text.trim().to_string()),
+        Value::String(text) => Ok(match (text.trim().strip_prefix("~/"), env::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest).display().to_string(),
+            _ => text.trim().to_string(),
+        }),
         Value::Integer(_) | Value::Float(_) => Ok(value.to_string()),
         other => Err(format!("must be a number, a string or a list of them, and not a {}", other.type_str())),
     };

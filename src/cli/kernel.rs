@@ -1,9 +1,6 @@
 //! `quarkstream kernel`.
 
-use crate::{
-    options::{self, Action},
-    output::Output,
-};
+use crate::{action::Action, options, output::Output};
 use clap::{
     ValueEnum,
     builder::{PossibleValuesParser, TypedValueParser},

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use quarkstream::{
     Device, Result,
     device::{Choice, Transport},
-    field_formats::geometry::AXES,
+    field_formats::geometry::parse_axes,
     ranks::{Grid, Ranks},
 };
 use std::sync::OnceLock;
@@ -40,8 +40,7 @@ enum TransportName {
 }
 
 fn axes(text: &str) -> Result<[bool; 4], &'static str> {
-    let known = !text.is_empty() && text.chars().all(|letter| AXES.contains(&letter));
-    known.then(|| AXES.map(|axis| text.contains(axis))).ok_or("write some of the letters xyzt")
+    parse_axes(text).ok_or("write some of the letters xyzt")
 }
 
 pub struct Machine {

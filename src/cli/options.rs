@@ -11,37 +11,6 @@ use quarkstream::{
 };
 use std::{path::Path, str::FromStr};
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Action {
-    Wilson,
-    Clover,
-    TwistedMass,
-    TwistedClover,
-    Staggered,
-    Asqtad,
-    Hisq,
-    /// Shamir or Möbius domain walls
-    Moebius,
-}
-
-impl Action {
-    pub fn is_staggered(self) -> bool {
-        matches!(self, Self::Staggered | Self::Asqtad | Self::Hisq)
-    }
-
-    pub fn is_wilson_type(self) -> bool {
-        !self.is_staggered() && self != Self::Moebius
-    }
-
-    pub fn has_clover(self) -> bool {
-        matches!(self, Self::Clover | Self::TwistedClover)
-    }
-
-    pub fn is_twisted(self) -> bool {
-        matches!(self, Self::TwistedMass | Self::TwistedClover)
-    }
-}
-
 #[derive(Args)]
 pub struct FileOptions {
     /// The extents XxYxZxT, for a file that does not state them
@@ -54,10 +23,6 @@ pub struct FileOptions {
 }
 
 impl FileOptions {
-    pub fn read(&self, path: &Path) -> Result<GaugeFile> {
-        self.reading(path, |options| files::read_gauge(path, options))
-    }
-
     pub fn read_part(&self, path: &Path, ranks: &Ranks) -> Result<GaugeFile<HostPart>> {
         self.reading(path, |options| files::read_gauge_part(path, options, ranks))
     }

@@ -31,7 +31,7 @@ pub struct QuarkOptions {
     smear_sink: bool,
 
     /// The true relative residual to reach, for each column
-    #[arg(long, default_value = "1e-10")]
+    #[arg(long, alias = "tolerance", default_value = "1e-10")]
     pub tol: f64,
 }
 

@@ -1,7 +1,6 @@
 //! `quarkstream solve`.
 
 use crate::{
-    destination::Files,
     failure::Failure,
     fields::FieldOptions,
     machine::Machine,
@@ -58,9 +57,7 @@ pub struct Solve {
 
 impl Solve {
     pub fn run(self, machine: &Machine) -> Result<Output, Failure> {
-        let files =
-            Files::check([self.csv.as_deref(), self.svg.as_deref()], self.problem.file.as_deref(), &machine.ranks)?;
-        self.fields.check([&self.problem.file, &self.csv, &self.svg], &machine.ranks)?;
+        let files = self.fields.check(&self.problem.file, [&self.csv, &self.svg], &machine.ranks)?;
         let mut loaded = self.problem.load(machine, self.momenta)?;
         let settings = self.settings.one(&loaded.device, loaded.parameters())?;
         loaded.device.set_tuning(self.tune);

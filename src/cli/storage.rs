@@ -1,8 +1,9 @@
 //! How a command stores a field, and what it says about the file.
 
+use crate::destination::existing;
 use crate::output::{Output, facts};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use quarkstream::files::{ByteOrder, Existing, OutputFormat, Precision, Rows, WriteOptions, Written};
+use quarkstream::files::{ByteOrder, OutputFormat, Precision, Rows, WriteOptions, Written};
 use serde_json::json;
 use std::path::Path;
 
@@ -35,8 +36,7 @@ pub struct Storage {
 impl Storage {
     pub fn options(&self) -> WriteOptions {
         let &Self { format, precision, byte_order, rows, force } = self;
-        let existing = if force { Existing::Replace } else { Existing::Keep };
-        WriteOptions { format, precision, byte_order, rows, existing }
+        WriteOptions { format, precision, byte_order, rows, existing: existing(force) }
     }
 }
 

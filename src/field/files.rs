@@ -5,8 +5,10 @@ use crate::{
     ColourVector, Complex64, Coordinates, Device, Double2, Error, FormatChoice, Kind, Propagator, Result, Sites,
     Spinor,
     files::{FermionFile, FermionShape, FermionWriter, FileFormat, Quark, ReadOptions, Role, WriteOptions, Written},
+    foreign::{ArrayMut, Transfer},
 };
-use bytemuck::{cast_slice, cast_vec};
+use bytemuck::cast_slice;
+use field_formats::memory;
 use std::{array::from_fn, path::Path};
 
 impl SpinorField {
@@ -14,15 +16,15 @@ impl SpinorField {
     /// these are the solutions. The file tells whether they are Wilson-type or staggered. Collective.
     pub fn load(device: &Device, path: impl AsRef<Path>) -> Result<Self> {
         let file = FermionFile::open(path, &ReadOptions::default(), device.ranks())?;
-        Self::read(device, &file, Role::Field, kind_of(file.shape().quark))
+        Self::read(device, &file, Role::Field, Kind::from(file.shape().quark))
     }
 
     /// Like [`Self::load`], for a file that was opened with the device's ranks. This can also read the sources of a
     /// USQCD propagator, and take consecutive columns as the layers of a doublet or of domain-wall quarks.
     pub fn read(device: &Device, file: &FermionFile, role: Role, kind: Kind) -> Result<Self> {
         let FermionShape { dims, quark, columns, .. } = file.shape();
-        if kind.reals() != kind_of(quark).reals() {
-            return Err(Error::KindMismatch { held: kind_of(quark), needed: kind });
+        if kind.reals() != Kind::from(quark).reals() {
+            return Err(Error::KindMismatch { held: Kind::from(quark), needed: kind });
         }
         let (lattice, layers) = (dims.try_into()?, kind.layers());
         Error::require(
@@ -32,7 +34,7 @@ impl SpinorField {
             "a multiple of the layers",
         )?;
         let mut field = Self::of_kind(kind, device, lattice, Sites::All, columns / layers, Double2)?;
-        let mut one = Self::of_kind(kind_of(quark), device, lattice, Sites::All, 1, Double2)?;
+        let mut one = Self::of_kind(Kind::from(quark), device, lattice, Sites::All, 1, Double2)?;
         let (own, given) = ((one.part().origin, one.part().local.dims()), file.own_box());
         device.ranks().agree(Error::require(given == own, "the box read from the file", given, "this rank's own"))?;
         for column in 0..columns {
@@ -77,12 +79,15 @@ impl<F: FormatChoice> SpinorField<F> {
         let (dims, columns) = (self.lattice().dims(), self.shape().planes());
         let shape = FermionShape { dims, quark, columns, has_sources: sources.is_some() };
         let mut writer = FermionWriter::create(path, options, shape, label, self.device().ranks())?;
+        let (device, lattice) = (self.device(), self.lattice());
+        let transfer = Transfer::native(device, lattice)?;
+        let values = memory::zeroed::<Complex64>(self.part().local.volume() * quark.entries());
+        let mut values = device.ranks().agree(values.map_err(Error::from))?;
         for column in 0..columns {
             for field in sources.into_iter().chain([self]) {
-                let values: Vec<Complex64> = match quark {
-                    Quark::Wilson => cast_vec(field.download_part::<Spinor>(column)?),
-                    Quark::Staggered => cast_vec(field.download_part::<ColourVector>(column)?),
-                };
+                let mut one = SpinorField::of_kind(Kind::from(quark), device, lattice, Sites::All, 1, field.format())?;
+                one.as_output().copy_planes(0, field, column..column + 1)?;
+                transfer.export(&one, &mut [ArrayMut::new(&mut values)])?;
                 writer.push(&values)?;
             }
         }
@@ -100,18 +105,11 @@ impl Propagator {
         Error::require(format != FileFormat::Etmc, "the propagator's format", format, requirement)?;
         let requirement = "12, or 3 for staggered quarks";
         Error::require(columns == quark.entries(), "the propagator's number of columns", columns, requirement)?;
-        SpinorField::read(device, &file, Role::Field, kind_of(quark)).map(Self::from)
+        SpinorField::read(device, &file, Role::Field, Kind::from(quark)).map(Self::from)
     }
 
     /// [`SpinorField::save`] for the solutions. [`SpinorField::save_with`] adds their sources.
     pub fn save(&self, path: impl AsRef<Path>, options: impl Into<WriteOptions>) -> Result<Written> {
         self.field().save(path, options)
-    }
-}
-
-fn kind_of(quark: Quark) -> Kind {
-    match quark {
-        Quark::Wilson => Kind::Spinor,
-        Quark::Staggered => Kind::Colours,
     }
 }

@@ -6,8 +6,9 @@ use crate::{
     Result, Rows18, Sites,
     device::{Launch, Scalars},
     files::{self, ReadOptions},
+    foreign::{ArrayMut, Transfer},
 };
-use bytemuck::{cast_slice, pod_read_unaligned};
+use bytemuck::cast_slice;
 use kernels::{
     Kind, Shape,
     links::{Deviation, Repack},
@@ -156,10 +157,20 @@ impl<F: FormatChoice, C: Copy + Into<Compression>> GaugeField<F, C> {
         compression: Option<Compression>,
         limit: f64,
     ) -> Result<GaugeField<AnyFormat, Compression>> {
-        if let Some(compression) = compression {
-            return self.convert_within(format, compression, limit);
+        match compression {
+            Some(compression) => self.convert_within(format, compression, limit),
+            None => self.first_fit(format, &[Compression::Rows12, Compression::Rows18], limit),
         }
-        for compression in [Compression::Rows12, Compression::Rows18] {
+    }
+
+    /// A copy with the first of some compressions that is within `limit`, or failing all this field itself.
+    pub(crate) fn first_fit(
+        &self,
+        format: AnyFormat,
+        compressions: &[Compression],
+        limit: f64,
+    ) -> Result<GaugeField<AnyFormat, Compression>> {
+        for &compression in compressions {
             match self.convert_within(format, compression, limit) {
                 Err(Error::LinksDoNotFit { .. }) => {}
                 converted => return converted,
@@ -170,23 +181,28 @@ impl<F: FormatChoice, C: Copy + Into<Compression>> GaugeField<F, C> {
 
     /// The links that the stored ones stand for. Every rank gets all of them.
     pub fn download(&self) -> Result<HostGauge> {
-        self.download_with(self.lattice(), |own| self.field.assemble(own))
+        let own = self.download_part()?.links;
+        if self.device().ranks().size() == 1 {
+            return Ok(own);
+        }
+        let mut whole = self.host_zeros(self.lattice())?;
+        for axis in 0..4 {
+            let links = self.field.assemble(own.links().iter().map(|site| site[axis]).collect())?;
+            whole.links_mut().iter_mut().zip(links).for_each(|(site, link)| site[axis] = link);
+        }
+        Ok(whole)
     }
 
     /// Like [`Self::download`], for this rank's part.
     pub fn download_part(&self) -> Result<HostPart> {
-        Ok(HostPart { part: self.part(), links: self.download_with(self.part().local, Ok)? })
+        let (mut links, transfer) =
+            (self.host_zeros(self.part().local)?, Transfer::native(self.device(), self.lattice())?);
+        transfer.export_gauge(self, &mut [ArrayMut::new(links.links_mut())])?;
+        Ok(HostPart { part: self.part(), links })
     }
 
-    /// `gather` turns the links along one axis at this rank's sites into those of `lattice`.
-    fn download_with(&self, lattice: Lattice, gather: impl Fn(Vec<Link>) -> Result<Vec<Link>>) -> Result<HostGauge> {
-        let whole = self.convert(Double2, Rows18)?;
-        let mut gauge = self.device().ranks().agree(HostGauge::zeroed(lattice.dims()).map_err(Error::from))?;
-        for axis in 0..4 {
-            let links = whole.field.records(axis, |record| pod_read_unaligned::<Link>(cast_slice(&record[..18])))?;
-            gauge.links_mut().iter_mut().zip(gather(links)?).for_each(|(site, link)| site[axis] = link);
-        }
-        Ok(gauge)
+    fn host_zeros(&self, lattice: Lattice) -> Result<HostGauge> {
+        self.device().ranks().agree(HostGauge::zeroed(lattice.dims()).map_err(Error::from))
     }
 }
 

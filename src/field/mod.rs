@@ -113,10 +113,10 @@ impl Field {
         self.copy_planes(first * planes, other, columns.start * planes..columns.end * planes)
     }
 
-    /// Overwrites the planes from `first` on with some of `other`, which has the same sites and records.
+    /// Overwrites the planes from `first` on with some of `other`, which has the same records, on the sites of both.
     pub(crate) fn copy_planes(&mut self, first: usize, other: &Self, planes: Range<usize>) -> Result<()> {
         let words = self.packing().plane_words();
-        let mut pairs = self.buffers_mut().into_iter().flatten().zip(other.buffers.iter().flatten());
+        let mut pairs = self.buffers_mut().into_iter().zip(other.buffers()).filter_map(|(to, from)| to.zip(from));
         pairs.try_for_each(|(to, from)| to.copy_range(first * words, from, planes.start * words..planes.end * words))
     }
 

@@ -2,12 +2,12 @@
 
 use super::{Array, ArrayMut, Memory, Transfer};
 use crate::{
-    Active, AnyDirac, Complement, Complex64, Dagger, DiracParameters, Double2, Error, Float4, FormatChoice, GaugeField,
-    Kind, LinearOperator, Normal, Result, Scratch, Sites, Solver, SpinorField, Staggered, StaggeredParameters,
-    Tolerance, Vector,
+    Active, AnyDirac, Boundary, Complement, Complex64, Dagger, DiracParameters, Double2, Error, Float4, FormatChoice,
+    GaugeField, Kind, LinearOperator, Normal, Result, Scratch, Sites, Solver, SpinorField, Staggered,
+    StaggeredParameters, Tolerance, Vector,
     device::Flow,
     order::Normalisation,
-    solver::{General, Report, Settings, multi_shift, pack_operator, sloppy_limit},
+    solver::{General, Report, Settings, multi_shift, pack_operator},
 };
 
 /// What [`ForeignDirac::apply`] applies. The sites are those of the result.
@@ -55,12 +55,15 @@ pub struct ForeignDirac {
     complement: Complement,
     scratch: Scratch,
     solver: Option<(Task, AnySolver)>,
+    /// The operator of the last solve for many shifts.
+    shifted: Option<(Settings, ByFormat)>,
 }
 
 impl ForeignDirac {
     /// The operator on a gauge field. For new links, make a new one.
     pub fn new(transfer: &Transfer, gauge: &GaugeField, parameters: impl Into<DiracParameters>) -> Result<Self> {
         let mut parameters = parameters.into();
+        transfer.require_same("their operators", &parameters)?;
         if let DiracParameters::Wilson(wilson) = &mut parameters {
             wilson.mu *= transfer.order().basis.gamma5_sign();
         }
@@ -73,27 +76,24 @@ impl ForeignDirac {
         (fat, long): (&GaugeField, Option<&GaugeField>),
         parameters: &StaggeredParameters,
     ) -> Result<Self> {
+        transfer.require_same("their operators", &(parameters, long.is_some()))?;
         let dirac = Staggered::from_links(fat, long, parameters.mass, parameters.boundaries)?;
         Self::wrap(transfer, AnyDirac::Staggered(dirac))
     }
 
     fn wrap(transfer: &Transfer, dirac: AnyDirac) -> Result<Self> {
         transfer.require_suits(dirac.links())?;
-        let (order, boundaries) = (
-            transfer.order(),
-            match dirac.parameters() {
-                DiracParameters::Wilson(parameters) => parameters.boundaries,
-                DiracParameters::Staggered(parameters) => parameters.boundaries,
-                DiracParameters::DomainWall(parameters) => parameters.boundaries,
-            },
-        );
+        let (order, boundaries) = (transfer.order(), dirac.parameters().boundaries());
         let agrees = |axis: usize| (boundaries[axis].phase() - Complex64::cis(order.angles[axis])).norm() < 1e-13;
         let requirement =
-            "that of the operator's boundaries, along the axes where the order spreads them over all hops";
-        let valid = (0..4).filter(|&axis| order.spread[axis]).all(agrees);
+            "that of the operator's boundaries, along the axes where the order spreads them or its links hold them";
+        let counts = |&axis: &usize| {
+            order.spread[axis] || order.links_have_angles && !matches!(boundaries[axis], Boundary::Open(_))
+        };
+        let valid = (0..4).filter(counts).all(agrees);
         Error::require(valid, "the order's list of angles", order.angles, requirement)?;
         let (complement, scratch) = (dirac.complement(), Scratch::default());
-        Ok(Self { transfer: transfer.clone(), dirac, complement, scratch, solver: None })
+        Ok(Self { transfer: transfer.clone(), dirac, complement, scratch, solver: None, shifted: None })
     }
 
     /// What moves its arrays.
@@ -118,7 +118,8 @@ impl ForeignDirac {
 
     /// Frees the workspace and the solver.
     pub fn release(&mut self) {
-        (self.complement, self.scratch, self.solver) = (self.dirac.complement(), Scratch::default(), None);
+        (self.complement, self.scratch) = (self.dirac.complement(), Scratch::default());
+        (self.solver, self.shifted) = (None, None);
         self.transfer.reorderer().release();
     }
 
@@ -128,6 +129,7 @@ impl ForeignDirac {
             Operator::Hop(sites @ (Sites::Even | Sites::Odd)) => (sites, sites.parities()[0].other().into()),
             Operator::Hop(sites) | Operator::Dirac(sites) => (sites, sites),
         };
+        self.transfer.require_same("what they apply", &(operator, dagger))?;
         let (psi, layers) = self.take_in(from, psi, (out, 1))?;
         let mut result = self.scratch.take(&psi, to)?;
         match operator {
@@ -143,6 +145,7 @@ impl ForeignDirac {
 
     /// Solves for [`Operator::Dirac`]. After [`Error::NotConverged`], `x` holds the best solution that was found.
     pub fn solve(&mut self, task: &Task, x: &mut [ArrayMut], b: &[Array], start: Start) -> Result<Report> {
+        self.transfer.require_same("their solves", &(task, start))?;
         let ((b, layers), factor) = (self.take_in(task.sites, b, (x, 1))?, self.factor(task.sites));
         let mut guess = (start == Start::Guess).then(|| self.scratch.take(&b, task.sites)).transpose()?;
         if let Some(guess) = &mut guess {
@@ -179,17 +182,18 @@ impl ForeignDirac {
         b: &[Array],
     ) -> Result<Vec<Report>> {
         let Task { sites, tolerance, settings } = *task;
+        self.transfer.require_same("their solves", &(task, shifts))?;
         Error::require(!shifts.is_empty(), "the number of shifts", 0, "positive")?;
         let (b, layers) = self.take_in(sites, b, (x, shifts.len()))?;
         let is_normal = sites != Sites::All && self.kind() == Kind::Colours;
         let factor = self.factor(sites).powi(if is_normal { 1 } else { 2 });
-        let (precise, single) = (self.dirac.precise()?, Float4.any());
-        let sloppy = precise.packed([single; 2], None, sloppy_limit(single))?;
-        let mut operator = ByFormat([precise, sloppy].map(|dirac| (dirac.complement(), dirac)));
+        let kept = self.shifted.take().filter(|(made_for, _)| *made_for == settings).map(|(_, operator)| operator);
+        let operator = kept.map_or_else(|| ByFormat::new(&self.dirac, settings), Ok)?;
+        let operator = &mut self.shifted.insert((settings, operator)).1;
         let (ours, source): (Vec<_>, _) = (shifts.iter().map(|shift| shift / factor).collect(), b.assume_f64());
         let solved = match is_normal {
-            true => multi_shift(&mut operator, source, &ours, tolerance, settings),
-            false => multi_shift(Normal::new(&mut operator), source, &ours, tolerance, settings),
+            true => multi_shift(operator, source, &ours, tolerance, settings),
+            false => multi_shift(Normal::new(operator), source, &ours, tolerance, settings),
         };
         let mut outputs = layers.chunks(b.shape().planes());
         self.scratch.give(b);
@@ -265,6 +269,14 @@ impl ForeignDirac {
 
 /// An operator for fields in f64, and a cheaper one for the others. The sites of the fields choose its form.
 struct ByFormat([(Complement, AnyDirac); 2]);
+
+impl ByFormat {
+    fn new(dirac: &AnyDirac, settings: Settings) -> Result<Self> {
+        let precise = dirac.precise()?;
+        let sloppy = pack_operator(&precise, &Settings { inner: Float4.any(), ..settings }, settings.compression)?;
+        Ok(Self([precise, sloppy].map(|dirac| (dirac.complement(), dirac))))
+    }
+}
 
 impl LinearOperator for ByFormat {
     fn apply_to(&mut self, out: &mut Vector, x: &Vector, dagger: Dagger, active: Active) -> Result<()> {

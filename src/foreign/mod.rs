@@ -4,7 +4,7 @@
 //! use quarkstream::{foreign::*, *};
 //!
 //! let (device, lattice) = (Device::cpu()?, Lattice::new([4, 4, 4, 8])?);
-//! let transfer = Transfer::new(&device, lattice, Order::native())?;
+//! let transfer = Transfer::native(&device, lattice)?;
 //! let links = random::gauge(lattice, 0.3, 1)?;
 //! let gauge = transfer.import_gauge(&[Array::new(links.links())])?;
 //! let mut dirac = ForeignDirac::new(&transfer, &gauge, &WilsonParameters::new(Mass::Kappa(0.12)))?;

@@ -4,10 +4,13 @@ use super::{Array, ArrayMut, Memory};
 use crate::{
     Device, Double2, Error, Field, FormatChoice, Kind, Lattice, Order, Result, Sites, SpinorField,
     device::{Flow, Reorderer},
-    order::Content,
+    order::{Content, Numbering},
     ranks::Part,
 };
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    fmt::Debug,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 /// Moves fields between a device and arrays in some [`Order`]. The arrays hold this rank's [box](Self::part).
 ///
@@ -26,10 +29,17 @@ pub struct Transfer {
 impl Transfer {
     /// `lattice` is the whole one.
     pub fn new(device: &Device, lattice: Lattice, order: Order) -> Result<Self> {
+        let shared = order.clone().with_sites(Numbering::Lexicographic);
+        device.ranks().require_same("their lattices and orders", &format!("{lattice} {shared:?}"))?;
         let part = device.ranks().part(lattice)?;
         device.ranks().agree(order.validate(part.local).map_err(Error::from))?;
         let reorderer = Arc::new(Mutex::new(Reorderer::new(device, order.clone(), part)));
         Ok(Self { device: device.clone(), part, order, reorderer })
+    }
+
+    /// For arrays in the library's own [order](Order::native).
+    pub fn native(device: &Device, lattice: Lattice) -> Result<Self> {
+        Self::new(device, lattice, Order::native())
     }
 
     /// The device.
@@ -100,8 +110,8 @@ impl Transfer {
         count: Option<usize>,
     ) -> Result<Vec<Memory>> {
         let layers = self.cut(arrays, self.layer_bytes(kind, sites), count)?;
-        if count.is_none() && self.device.ranks().size() > 1 {
-            self.device.ranks().require_same("the size of a batch", &layers.len().to_string())?;
+        if count.is_none() {
+            self.require_same("the size of a batch", &layers.len())?;
         }
         if layers.is_empty() || !layers.len().is_multiple_of(kind.layers()) {
             let given = layers.iter().map(|layer| layer.bytes).sum();
@@ -124,6 +134,12 @@ impl Transfer {
             _ => Ok(pieces),
         });
         self.device.ranks().agree(pieces)
+    }
+
+    /// Ranks that went on with different arguments would hang, or give a wrong answer.
+    pub(super) fn require_same(&self, what: &'static str, value: &dyn Debug) -> Result<()> {
+        let ranks = self.device.ranks();
+        if ranks.size() == 1 { Ok(()) } else { Ok(ranks.require_same(what, &format!("{value:?}"))?) }
     }
 
     pub(super) fn require_suits(&self, field: &Field) -> Result<()> {

@@ -3,7 +3,7 @@
 use crate::{
     Complex64, Double2, Field, FormatChoice, GaugeField, Kind, Result,
     device::{Launch, Scalars},
-    hadrons::project,
+    waves::project,
 };
 use field_formats::geometry::TIME;
 use kernels::observables::{DualPlanes, JoinLines};

@@ -1,12 +1,9 @@
 //! APE and stout smearing.
 
 use super::unitarity::require_unitary;
-use crate::{Double2, Error, Field, FormatChoice, GaugeField, Kind, Result, device::Launch, source::name_and_values};
-use field_formats::geometry::AXES;
-use kernels::{
-    flow::{Descend, Writes},
-    smearing::{EachLink, ProjectUnitary, Staple},
-};
+use crate::{Error, Field, GaugeField, Result, device::Launch, source::name_and_values};
+use field_formats::geometry::{AXES, parse_axes};
+use kernels::flow::{Ape, Descend, Writes};
 use std::{fmt, str::FromStr};
 
 /// What one step of smearing makes of a link U, whose n staples add up to C.
@@ -30,9 +27,6 @@ pub struct LinkSmearing {
 }
 
 impl LinkSmearing {
-    /// The axes of space.
-    pub const SPACE: [bool; 4] = [true, true, true, false];
-
     /// Fails on a parameter that is out of range.
     pub fn validate(&self) -> Result<()> {
         let (Smoother::Ape(weight) | Smoother::Stout(weight)) = self.smoother;
@@ -50,40 +44,26 @@ impl LinkSmearing {
         self.validate()?;
         require_unitary(links, self.axes)?;
         let (mut latest, mut spare) = (links.duplicate()?, links.duplicate()?);
-        let mut scratch = Vec::new();
-        if let Smoother::Ape(_) = self.smoother {
-            let kinds = [Kind::Matrices(1), Kind::Matrices(1), Kind::Phases, links.shape().kind];
-            scratch = kinds.into_iter().map(|kind| links.zeros_of(kind, Double2.any())).collect::<Result<_>>()?;
-        }
-        links.device().compile_ahead(|| self.step(&mut spare, &latest, &mut scratch))?;
+        links.device().compile_ahead(|| self.step(&mut spare, &latest))?;
         for _ in 0..self.steps {
             links.device().check_interrupt()?;
-            self.step(&mut spare, &latest, &mut scratch)?;
+            self.step(&mut spare, &latest)?;
             std::mem::swap(&mut latest, &mut spare);
         }
         Ok(GaugeField::wrap(latest))
     }
 
-    fn step(&self, out: &mut Field, links: &Field, scratch: &mut [Field]) -> Result<()> {
-        let (Smoother::Ape(weight) | Smoother::Stout(weight)) = self.smoother;
-        let [link, sum, phases, special] = scratch else {
-            return self.smeared().try_for_each(|axis| {
-                let launch = Launch::new(Descend::new(axis, self.axes, false, Writes::Links).kernel());
-                launch.constants(&[1.0, 0.0, 0.0, weight]).run(&[links], &mut [out])
-            });
-        };
-        let each = weight / (2 * (self.smeared().count() - 1)) as f64;
-        for mu in self.smeared() {
-            link.copy_planes(0, links, mu..mu + 1)?;
-            for (index, nu) in self.smeared().filter(|&nu| nu != mu).enumerate() {
-                let constants = if index == 0 { [0.0, 1.0 - weight, each, each] } else { [1.0, 0.0, each, each] };
-                Launch::new(Staple(mu, nu).kernel()).constants(&constants).run(&[links, link], &mut [sum])?;
-            }
-            Launch::new(ProjectUnitary.kernel()).run(&[], &mut [sum])?;
-            out.copy_planes(mu, sum, 0..1)?;
-        }
-        Launch::new(EachLink::SplitPhase.kernel()).run(&[out], &mut [special, phases])?;
-        self.smeared().try_for_each(|mu| out.copy_planes(mu, special, mu..mu + 1))
+    fn step(&self, out: &mut Field, links: &Field) -> Result<()> {
+        let staples = 2.0 * (self.smeared().count() - 1) as f64;
+        self.smeared().try_for_each(|axis| {
+            let (kernel, constants) = match self.smoother {
+                Smoother::Ape(alpha) => (Ape::new(axis, self.axes).kernel(), vec![alpha / staples, 1.0 - alpha]),
+                Smoother::Stout(rho) => {
+                    (Descend::new(axis, self.axes, false, Writes::Links).kernel(), vec![1.0, 0.0, 0.0, rho])
+                }
+            };
+            Launch::new(kernel).constants(&constants).run(&[links], &mut [out])
+        })
     }
 }
 
@@ -111,9 +91,7 @@ impl FromStr for LinkSmearing {
                 "stout" => Smoother::Stout(weight.parse().ok()?),
                 _ => return None,
             };
-            let axes =
-                axes.chars().all(|letter| AXES.contains(&letter)).then(|| AXES.map(|axis| axes.contains(axis)))?;
-            Some(Self { smoother, steps: steps.parse().ok()?, axes })
+            Some(Self { smoother, steps: steps.parse().ok()?, axes: parse_axes(axes)? })
         };
         let requirement = "ape:ALPHA,STEPS,AXES or stout:RHO,STEPS,AXES, such as ape:0.5,20,xyz or stout:0.1,6,xyzt";
         let unread = || Error::Parameter { name: "the smearing of links", value: format!("{text:?}"), requirement };

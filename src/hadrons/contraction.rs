@@ -4,15 +4,12 @@
 
 use super::Gamma;
 use crate::{
-    Complex64, Coordinates, Double2, Field, FormatChoice, Kind, Momentum, Propagator, Result, Sites,
-    device::{Launch, Scalars},
-    source::{separable, wave},
+    Complex64, Coordinates, Double2, FormatChoice, Kind, Momentum, Propagator, Result, Sites, device::Launch,
+    waves::project,
 };
-use field_formats::geometry::TIME;
 use kernels::{
     Kernel,
-    contraction::{Mesons, Nucleon, Overlap, Project, TERMS, density},
-    source::Separable,
+    contraction::{Mesons, Nucleon, Overlap, TERMS, density},
 };
 use std::ops::Range;
 
@@ -85,29 +82,4 @@ fn contract(
     first.device().compile_ahead(&mut add_all)?;
     add_all()?;
     project(&values, count, origin, momenta)
-}
-
-/// The sums of the first `count` numbers of a density, for each number and momentum.
-pub(crate) fn project(
-    density: &Field,
-    count: usize,
-    origin: Coordinates,
-    momenta: &[Momentum],
-) -> Result<Vec<Vec<Slices>>> {
-    let (extents, mut all) = (density.lattice().extents(), vec![Vec::new(); count]);
-    let (program, slices) = (Project { count, weight: Separable { extents } }, extents[TIME]);
-    let scalars = Scalars::zeros(density.device(), 1, program.sums(count).0)?;
-    for momentum in momenta {
-        let mut row = separable(density.lattice(), |axis, x| {
-            let apart = x + extents[axis] - origin[axis];
-            momentum.get(axis).map_or(Complex64::ONE, |&n| wave(n, apart, extents[axis]).conj())
-        });
-        row.resize(program.sums(count).0, 0.0);
-        scalars.upload(&row)?;
-        Launch::new(program.kernel()).scalars(&scalars).run(&[density], &mut [])?;
-        for (sums, of_number) in scalars.download()?[program.sums(0).0..].chunks(2 * slices).zip(&mut all) {
-            of_number.push((0..slices).map(|t| Complex64::new(sums[t], sums[slices + t])).collect());
-        }
-    }
-    Ok(all)
 }

@@ -16,7 +16,6 @@ mod contraction;
 mod measurement;
 mod spectrum;
 
-pub(crate) use contraction::project;
 pub use contraction::{Slices, mesons, nucleon, pion};
 pub use kernels::gamma::Gamma;
 pub use measurement::{Channel, Correlator, Measurement, Prepared};

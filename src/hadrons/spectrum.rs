@@ -147,6 +147,8 @@ impl Spectrum {
         let level = |(&(particle, momentum_squared), rows): (_, &Vec<Vec<f64>>)| {
             let jackknife = Jackknife::new(rows, bin)?;
             let mass_at = |row: &[f64], t: usize| match particle {
+                // The difference would touch the source, and so hold a contact term.
+                Particle::Pcac if t < 2 => f64::NAN,
                 Particle::Pcac => row[self.span + t] / row[t],
                 _ if particle == Particle::Nucleon || self.is_open() => Decay::Exponential.effective_mass(row, t),
                 _ => Decay::Periodic(self.slices).effective_mass(row, t),
@@ -161,12 +163,8 @@ impl Spectrum {
 
     /// Fails unless a window lies within [`Self::times`].
     pub fn require_window(&self, window: &RangeInclusive<usize>) -> Result<()> {
-        let requirement = "a range of times since the source that ends before half of the lattice, or its open end";
-        Error::require(
-            !window.is_empty() && window.end() <= self.times().end(),
-            "the window of the fit",
-            window,
-            requirement,
-        )
+        let ((first, last), most) = ((window.start(), window.end()), *self.times().end());
+        let (value, requirement) = (format_args!("{first} to {last}, of the times 0 to {most}"), "a range among those");
+        Error::require(first <= last && *last <= most, "the window of the fit", value, requirement)
     }
 }

@@ -22,7 +22,7 @@ use crate::{
     AnyDirac, DiracParameters, Lattice, LinearOperator, Preconditioner, Propagator, Result, Source, SpinorField,
 };
 pub use dirac::Dirac;
-pub(crate) use dirac::{pack_operator, sloppy_limit};
+pub(crate) use dirac::pack_operator;
 use driver::Driver;
 use kernels::Kind;
 pub use multi_shift::{ShiftFailure, multi_mass, multi_shift};

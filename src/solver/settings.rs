@@ -216,7 +216,7 @@ impl Settings {
     /// Fails on a method or a preconditioner that cannot solve for an operator.
     pub(crate) fn require_suits(&self, dirac: &AnyDirac) -> Result<()> {
         let is_staggered = matches!(dirac, AnyDirac::Staggered(_));
-        let requirement = "one that suits an operator that is not Hermitian, such as NormalCg";
+        let requirement = "one that suits an operator that is not Hermitian, such as CG on the normal equations";
         Error::require(self.method != Method::Cg || is_staggered, "the method", self.method, requirement)?;
         let suits = self.polynomial == 0 || !is_staggered;
         Error::require(suits, "the degree of the polynomial", self.polynomial, "0 for staggered quarks")
@@ -227,7 +227,7 @@ impl Settings {
         let first = Stage { preconditioned, ..Stage::new(self.method, self.inner) };
         let mut stages = vec![Stage { accumulator: self.accumulator.unwrap_or(first.accumulator), ..first }];
         if self.escalate {
-            let single = if self.inner.precision() == Precision::F64 { Double2.any() } else { Float4.any() };
+            let single = first.residual();
             let surest = if self.method == Method::Cg { Method::Cg } else { Method::NormalCg };
             stages.push(Stage { preconditioned, ..Stage::new(self.method, single) });
             stages.extend([Stage::new(surest, single), Stage::new(surest, Double2.any())]);

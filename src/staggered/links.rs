@@ -39,7 +39,15 @@ impl ScaledLinks {
 
     /// A copy in a format; see [`GaugeField::packed`].
     pub fn packed(&self, format: AnyFormat, compression: Option<Compression>, limit: f64) -> Result<Self> {
-        let field = self.field.packed(format, compression, limit)?;
+        self.with_field(self.field.packed(format, compression, limit)?)
+    }
+
+    /// Like [`Self::packed`], for links that are never compressed.
+    pub fn packed_whole(&self, format: AnyFormat, limit: f64) -> Result<Self> {
+        self.with_field(self.field.first_fit(format, &[Compression::Rows18], limit)?)
+    }
+
+    fn with_field(&self, field: GaugeField<AnyFormat, Compression>) -> Result<Self> {
         let copy = |phases: &Arc<Field>| {
             let mut copy = phases.zeros_of(Kind::Phases, field.format())?;
             Launch::new(CopyPhases.kernel()).run(&[phases], &mut [&mut copy]).map(|()| Arc::new(copy))
@@ -58,9 +66,7 @@ impl ScaledLinks {
         Launch::new(EachLink::SplitPhase.kernel()).run(&[&whole], &mut [&mut field, &mut phases])?;
         let split = Self { field: GaugeField::wrap(field).to_any(), scale: self.scale, phases: Some(Arc::new(phases)) };
         match split.packed(format, compression, limit)? {
-            packed if packed.field.compression() == Compression::Rows18 => {
-                self.packed(format, Some(Compression::Rows18), limit)
-            }
+            packed if packed.field.compression() == Compression::Rows18 => self.packed_whole(format, limit),
             packed => Ok(packed),
         }
     }

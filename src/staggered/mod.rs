@@ -6,7 +6,7 @@ mod smearing;
 
 use crate::{
     Active, AnyFormat, Boundary, Compression, Dagger, Error, Field, FormatChoice, GaugeField, LinearOperator, Parity,
-    Result, Rows18, Scratch, Sites, SpinorField, Vector, device::Launch,
+    Result, Scratch, Sites, SpinorField, Vector, device::Launch,
 };
 use kernels::{
     Kind,
@@ -89,7 +89,11 @@ impl Staggered {
     pub(crate) fn packed(&self, format: AnyFormat, compression: Option<Compression>, limit: f64) -> Result<Self> {
         let is_fat = self.parameters.improvement != Improvement::Naive;
         Ok(Self {
-            near: self.near.packed(format, if is_fat { Some(Rows18.into()) } else { compression }, limit)?,
+            near: if is_fat {
+                self.near.packed_whole(format, limit)
+            } else {
+                self.near.packed(format, compression, limit)
+            }?,
             long: self.long.as_ref().map(|long| long.packed_with_phases(format, compression, limit)).transpose()?,
             parameters: self.parameters,
         })

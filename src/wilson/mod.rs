@@ -5,8 +5,8 @@ mod even_odd;
 mod parameters;
 
 use crate::{
-    Active, AnyFormat, Compression, Dagger, Double2, Field, FormatChoice, GaugeField, LinearOperator, Result, Scratch,
-    SpinorField,
+    Active, AnyFormat, Boundary, Compression, Dagger, Double2, Field, FormatChoice, GaugeField, LinearOperator, Result,
+    Scratch, SpinorField,
     device::{Chain, Launch},
     domain_wall::Mixing,
 };
@@ -18,7 +18,7 @@ use kernels::{
     site_term::{Combination, Placement, SiteTerm, constants},
     wilson::WilsonHop,
 };
-pub use parameters::{Boundary, Mass, WilsonParameters};
+pub use parameters::{Mass, WilsonParameters};
 
 /// A Wilson-type operator in the mass normalisation, in lattice units:
 ///

@@ -16,7 +16,7 @@ use quarkstream::{
         contraction::{Mesons, Nucleon, Overlap, density},
         cpu,
         cuda::{Arguments, Card, Pack, PackArguments, Recording, Schedule, Shipment},
-        flow::{Descend, Writes},
+        flow::{Ape, Descend, Writes},
         gamma::Gamma,
         halo::Halo,
         observables::JoinLines,
@@ -200,6 +200,7 @@ pub fn measuring_programs(lattice: Lattice) -> Vec<(Kernel, Vec<Shape>, Vec<Shap
         (Spread.kernel(), vec![colours.joined()], vec![spinors]),
         (Diffuse(wraps).kernel(), vec![links, spinors], vec![spinors]),
         (Diffuse(wraps).kernel(), vec![links, colours], vec![colours]),
+        (Ape::new(1, [true, true, false, false]).kernel(), vec![links], vec![links]),
         (JoinLines(8).kernel(), vec![line; 2], vec![line]),
     ]
 }

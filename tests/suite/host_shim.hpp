@@ -12,6 +12,7 @@ struct alignas(8) uint2 { u32 x, y; };
 static struct { u32 x; } threadIdx, blockIdx, gridDim;
 
 #define DEVICE inline
+#define TABLE static const
 #define KERNEL(threads, resident) static void
 #define ARGUMENTS const Arguments&
 template <class T> struct Address { T* pointer; bool is_texel; u64 texture; u32 index; };

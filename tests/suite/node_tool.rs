@@ -77,7 +77,10 @@ fn unwritable_paths_are_refused_before_the_work() {
 fn a_failed_benchmark_keeps_the_old_file() {
     let folder = tempdir().unwrap();
     fs::write(folder.path().join("rows.csv"), "old").unwrap();
-    run_in(&folder, "bench memory --mebibytes 4000000000 --csv rows.csv").assert_fails(1, "out of host memory");
+    run_in(&folder, "bench memory --mebibytes 4000000000 --csv rows.csv --force").assert_fails(1, "out of host memory");
+    for option in ["bench memory --csv", "solve --svg", "check --save-baseline"] {
+        run_in(&folder, &format!("{option} rows.csv")).assert_fails(1, "--force");
+    }
     assert_eq!((&*read(&folder, "rows.csv"), fs::read_dir(&folder).unwrap().count()), ("old", 1));
 }
 
@@ -89,7 +92,7 @@ fn wrong_usage_exits_with_2() {
         ("bench dslash --spinor-load all", "GPU"),
         ("bench memory --element float4", "GPU"),
         ("bench memory --mebibytes 0", "mebibytes"),
-        ("bench memory --csv same --svg ./same", "the same file"),
+        ("bench memory --csv same --svg ./same", "named twice"),
         ("check --soak -1", "seconds"),
         ("check --soak nan", "seconds"),
         ("check --tolerance 0.2", "--baseline"),

@@ -83,7 +83,7 @@ fn a_killed_run_goes_on_to_the_same_results() {
     let (folder, arguments) = (tempfile::tempdir().unwrap(), format!("{CHAIN} --configurations 12 --json"));
     let whole = run(&folder, &format!("{arguments} -o whole")).json();
     let mut child =
-        within(folder.path(), &format!("{CHAIN} --configurations 10000")).stdout(Stdio::null()).spawn().unwrap();
+        within(folder.path(), &format!("{CHAIN} --configurations 10000")).stderr(Stdio::null()).spawn().unwrap();
     while !folder.path().join("spectrum/configurations/sweep_9.json").exists() {
         assert!(child.try_wait().unwrap().is_none());
     }
@@ -99,8 +99,14 @@ fn a_killed_run_goes_on_to_the_same_results() {
     }
     let refitted = run(&folder, &format!("{arguments} --fit 1,2 --bin 3")).json();
     assert!(refitted["solves"] == 0 && refitted["quarks"][1]["levels"][0]["fitted"] == json!([1, 2]));
-    let fields = fs::read_dir(folder.path().join("whole/configurations")).unwrap().flatten();
-    assert_eq!(fields.filter(|entry| entry.path().extension().unwrap() == "lime").count(), 1);
+    let fields = |more: &str| {
+        let solves = run(&folder, &format!("{CHAIN} {more} -o whole --json")).json()["solves"].as_u64().unwrap();
+        let files = fs::read_dir(folder.path().join("whole/configurations")).unwrap().flatten();
+        (solves, files.filter(|entry| entry.path().extension().unwrap() == "lime").count())
+    };
+    assert_eq!([fields("--configurations 13"), fields("--configurations 13 --keep-fields")], [(2, 1), (0, 13)]);
+    let pcac = refitted["quarks"][0]["levels"].as_array().unwrap().last().unwrap();
+    assert!(pcac["particle"] == "pcac" && pcac["fitted"] == json!([2]), "the contact term is left out");
 }
 
 #[test]
@@ -136,10 +142,16 @@ fn bad_files_are_reported_and_left_out() {
     let file = |name: &str| folder.path().join("cfg").join(name);
     fs::write(file("1"), &fs::read(file("1")).unwrap()[..5000]).unwrap();
     write_field(&file("3"), [4, 4, 2, 8], 3);
-    fs::copy(file("2"), file("4")).unwrap();
+    write_field(&file("0"), [2, 2, 2, 8], 3);
+    run(&folder, "convert cfg/2 cfg/4 --format milc --force --json").json();
+    let mut open = read_gauge(file("2"), &Default::default()).unwrap().gauge;
+    open.links_mut().iter_mut().rev().take(16).for_each(|site| site[3] = Link::default());
+    GaugeWriter::create(file("6"), OutputFormat::Npy).unwrap().write(&open, "").unwrap();
     fs::rename(file("5"), folder.path().join("=5,\"<b>")).unwrap();
     let done = run(&folder, "spectrum cfg missing =5,\"<b> --action staggered --mass 0.5 --source z2:0,1 --json");
-    done.assert_fails(1, "leave out cfg/1; cfg/3; cfg/4; missing");
+    done.assert_fails(1, "leave out cfg/0; cfg/1; cfg/3; cfg/4; cfg/6 and 1 more");
+    done.assert_fails(1, "its time is open");
+    done.assert_fails(1, "field 4 of 8: cfg/2, mass 0.5");
     done.assert_fails(1, "its lattice is 4x4x2x8");
     done.assert_fails(1, "the same links as cfg/2");
     let result: Value = serde_json::from_str(&done.stdout).unwrap();
@@ -161,6 +173,12 @@ fn a_file_of_options_is_read_as_people_save_it() {
         assert_eq!(with(text.as_bytes(), "").json()["quarks"], wanted["quarks"]);
     }
     assert!(folder.path().join("out/masses.csv").exists());
+    fs::write(folder.path().join("home.toml"), "files = '~/cfg'\nkappa = 0.1\ntolerance = 1e-6\noutput = '~/cfg'")
+        .unwrap();
+    for solves in [2, 0] {
+        let at_home = Run::of(within(folder.path(), "spectrum --config home.toml --json").env("HOME", folder.path()));
+        assert_eq!(at_home.json()["solves"], solves);
+    }
     assert_eq!(with(clean.as_bytes(), " --fit 2,2").json()["quarks"][0]["levels"][0]["fitted"], json!([2]));
 
     for (text, words) in [
@@ -210,6 +228,7 @@ fn smeared_links_and_saved_sources_give_the_same_solve() {
     let stored = Propagator::load(&Device::cpu().unwrap(), folder.path().join("p.lime")).unwrap();
     assert!(reference::relative_error(&stored.pion_correlator().unwrap(), &wanted) < 1e-14);
     run(&folder, &saving).assert_fails(1, "exists");
+    run(&folder, "solve cfg/a --kappa 0.12 --source-file s.npy --csv s.npy --force").assert_fails(2, "would be lost");
     run(&folder, "solve cfg/a --kappa 0.12 --save-propagator cfg/a --force").assert_fails(2, "would be lost");
 }
 

@@ -18,6 +18,7 @@ on_both_devices!(
     hisq_is_gauge_covariant,
     the_projection_survives_singular_links,
     given_links_are_compressed_only_if_they_can_be,
+    links_beyond_the_range_of_fixed_point_take_a_wider_format,
     light_quarks_meet_the_tolerance_from_any_source,
     every_mass_meets_the_tolerance,
     heavy_quarks_are_right_on_every_slice,
@@ -104,7 +105,7 @@ impl Program for Rows {
     #[inline(always)]
     fn site<S: Site>(&self, site: &mut S) {
         let mut reals: [_; 24] = site.read(Input(0), 0, field_formats::geometry::Shift::HERE);
-        let projected = kernels::smearing::nearest_unitary(Rows18::expand(&from_fn(|i| reals[i])));
+        let projected = kernels::unitary::nearest_unitary(Rows18::expand(&from_fn(|i| reals[i])));
         reals[..18].copy_from_slice(&Rows18::compress(&projected));
         site.write(Output(0), 0, reals);
     }
@@ -165,6 +166,18 @@ fn given_links_are_compressed_only_if_they_can_be(device: &Device) {
         ) <= 1.001e-10
     );
     assert_refused(solver.solve(&upload(device, lattice, &[&noise(lattice, 1)])), "staggered quarks is needed");
+}
+
+fn links_beyond_the_range_of_fixed_point_take_a_wider_format(device: &Device) {
+    let (lattice, asqtad) = (lattice([4, 2, 6, 4]), Improvement::Asqtad { u0: 0.9 });
+    let (mut links, b) = (random::gauge(lattice, 0.1, 1).unwrap(), sources(lattice));
+    links.links_mut().as_flattened_mut().iter_mut().flatten().flatten().for_each(|entry| *entry *= 1.2);
+    let dirac = operator(device, &links, 0.5, asqtad);
+    let mut settings = Settings::for_dirac(device, dirac.parameters());
+    settings.inner = Short4.any();
+    let mut solver = Solver::with_settings(&dirac, Tolerance::Relative(1e-10), settings).unwrap();
+    let (x, _) = solver.solve(&quarks(device, lattice, &[&b[0], &b[1], &b[2]])).unwrap();
+    assert_solves(&reference::staggered_links(&links, asqtad).unwrap(), 0.5, &x, &b);
 }
 
 /// Sources on both parities, on the odd one alone, and of zero.

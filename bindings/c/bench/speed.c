@@ -40,7 +40,7 @@ static void measure(const char *name, qs_dirac *dirac, qs_array x, qs_array b) {
 
   double least = INFINITY;
   b.bytes /= 12;
-  for (const double end = now() + 0.5; now() < end;) {
+  for (double end = now() + 0.5, calls = 0; calls < 3 || now() < end; calls++) {
     const double start = now();
     OK(qs_dirac_apply(dirac, QS_DIRAC, QS_ALL, 1, &b, &b, &error));
     if (b.location == QS_GPU) REQUIRE(!await_stream(b.stream));

@@ -72,6 +72,12 @@ int main(int argc, char **argv) {
   }
   if (rank == 0 || wrong) printf("%s: the shifts are %s\n", qs_device_name(device), wrong ? "wrong" : "solved");
 
+  // Ranks that disagree all get an error.
+  hisq.mass += rank;
+  wrong |= qs_dirac_update(dirac, gauge, &hisq, NULL) != QS_ERROR_RANKS;
+  solve.max_iterations += rank;
+  wrong |= qs_solve(dirac, &solve, 1, &out, &source, NULL, NULL) != QS_ERROR_RANKS;
+
   qs_dirac_free(dirac);
   qs_gauge_free(gauge);
   qs_layout_free(layout);

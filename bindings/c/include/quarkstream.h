@@ -164,7 +164,7 @@
 // `method`: conjugate gradients on the normal equations.
 #define QS_NORMAL_CG 2
 
-// `method`: GCR, which needs `restart`.
+// `method`: GCR.
 #define QS_GCR 3
 
 // A GPU or the CPU, or one of them on each rank.
@@ -359,7 +359,7 @@ extern "C" {
 // The library's version, such as "0.1.0".
 const char *qs_version(void);
 
-// Starts an action's parameters: periodic in space, antiperiodic in time, isotropic, and all else zero.
+// Starts an action's parameters: periodic in space, antiperiodic in time, isotropic, u0 and c_f 1, and all else 0.
 // `size` is sizeof(qs_dirac_params).
 qs_status qs_dirac_params_init(struct qs_dirac_params *params, size_t size, int action, struct qs_error *error);
 
@@ -394,7 +394,7 @@ qs_status qs_dirac_create(const struct qs_layout *layout,
                           struct qs_dirac **dirac,
                           struct qs_error *error);
 
-// Gives an operator new links, new parameters or both. If that fails, it keeps the old ones.
+// Makes an operator anew, from links and parameters that may each be the old ones. If that fails, it stays as it was.
 qs_status qs_dirac_update(struct qs_dirac *dirac,
                           const struct qs_gauge *gauge,
                           const struct qs_dirac_params *params,

@@ -86,6 +86,9 @@ impl qs_dirac_params {
     pub(crate) unsafe fn build(&self, transfer: &Transfer, qs_gauge(gauge): &qs_gauge) -> Result<ForeignDirac> {
         let boundary = |axis: usize| pick(boundaries(self.angles[axis], self.c_f), self.boundaries[axis], "boundaries");
         let boundaries = [boundary(0)?, boundary(1)?, boundary(2)?, boundary(3)?];
+        if (0..4).any(|axis| self.angles[axis] != 0.0 && self.boundaries[axis] != QS_TWISTED) {
+            return Err(wrong("an angle needs the boundary QS_TWISTED".into()));
+        }
         let staggered = |improvement| {
             let mut parameters = StaggeredParameters::new(self.mass, improvement);
             parameters.boundaries = boundaries;
@@ -108,6 +111,7 @@ impl qs_dirac_params {
                 DiracParameters::DomainWall(parameters)
             }
             _ if self.kappa != 0.0 && self.mass != 0.0 => return Err(wrong("set `mass` or `kappa`, not both".into())),
+            QS_WILSON if self.epsilon != 0.0 => return Err(wrong("`epsilon` needs the action QS_DOUBLET".into())),
             action => {
                 let mass = if self.kappa == 0.0 { Mass::Bare(self.mass) } else { Mass::Kappa(self.kappa) };
                 let mut parameters = WilsonParameters::new(mass);
@@ -122,7 +126,7 @@ impl qs_dirac_params {
     }
 }
 
-/// Starts an action's parameters: periodic in space, antiperiodic in time, isotropic, and all else zero.
+/// Starts an action's parameters: periodic in space, antiperiodic in time, isotropic, u0 and c_f 1, and all else 0.
 /// `size` is sizeof(qs_dirac_params).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn qs_dirac_params_init(
@@ -140,13 +144,13 @@ pub unsafe extern "C" fn qs_dirac_params_init(
             kappa: 0.0,
             boundaries: plain.boundaries.map(|boundary| code(boundaries(0.0, [0.0; 2]), &boundary)),
             angles: [0.0; 4],
-            c_f: [0.0; 2],
+            c_f: [1.0; 2],
             csw: plain.csw,
             spatial_csw: ptr::null(),
             spatial_hop: plain.spatial_hop,
             mu: plain.mu,
             epsilon: 0.0,
-            u0: 0.0,
+            u0: 1.0,
             naik_epsilon: 0.0,
             long_links: ptr::null(),
             m5: 0.0,

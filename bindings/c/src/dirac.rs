@@ -48,7 +48,7 @@ pub unsafe extern "C" fn qs_dirac_create(
     guard(error, || create(dirac, "dirac", || make().map(qs_dirac)))
 }
 
-/// Gives an operator new links, new parameters or both. If that fails, it keeps the old ones.
+/// Makes an operator anew, from links and parameters that may each be the old ones. If that fails, it stays as it was.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn qs_dirac_update(
     dirac: Option<&mut qs_dirac>,

@@ -22,7 +22,7 @@ pub const QS_BICGSTAB: c_int = 0;
 pub const QS_CG: c_int = 1;
 /// `method`: conjugate gradients on the normal equations.
 pub const QS_NORMAL_CG: c_int = 2;
-/// `method`: GCR, which needs `restart`.
+/// `method`: GCR.
 pub const QS_GCR: c_int = 3;
 
 fn methods(restart: usize) -> [Method; 4] {
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn qs_solve_params_init(
             sites: QS_ALL,
             guess: 0,
             method: code(methods(0), &settings.method),
-            restart: 0,
+            restart: if let Method::Gcr(restart) = Method::GCR { restart as c_int } else { 0 },
             inner: std::ptr::null(),
             delta: settings.delta,
             polynomial: settings.polynomial as c_int,

@@ -1,6 +1,6 @@
 //! How a call ends.
 
-use quarkstream::Error;
+use quarkstream::{Error, ErrorClass};
 use std::{
     array::from_fn,
     ffi::{c_char, c_int},
@@ -41,14 +41,14 @@ pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         let error = error.into();
-        let status = match error {
-            Error::File(_) => QS_ERROR_FILE,
-            Error::OutOfMemory(_) | Error::Order(quarkstream::order::OrderError::OutOfMemory(_)) => QS_ERROR_MEMORY,
-            Error::NotConverged(_) | Error::ShiftsNotConverged(_) => QS_ERROR_NOT_CONVERGED,
-            Error::NoGpu(_) | Error::GpuUnusable { .. } | Error::Gpu(_) | Error::Threads(_) => QS_ERROR_DEVICE,
-            Error::Rank(_) | Error::Nccl(_) => QS_ERROR_RANKS,
-            Error::Program(_) | Error::Compile(_) => QS_ERROR_INTERNAL,
-            _ => QS_ERROR_ARGUMENT,
+        let status = match error.class() {
+            ErrorClass::Argument => QS_ERROR_ARGUMENT,
+            ErrorClass::File => QS_ERROR_FILE,
+            ErrorClass::Memory => QS_ERROR_MEMORY,
+            ErrorClass::NotConverged => QS_ERROR_NOT_CONVERGED,
+            ErrorClass::Device => QS_ERROR_DEVICE,
+            ErrorClass::Ranks => QS_ERROR_RANKS,
+            ErrorClass::Interrupted | ErrorClass::Internal => QS_ERROR_INTERNAL,
         };
         Self(status, error.to_string())
     }

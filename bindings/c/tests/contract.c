@@ -50,7 +50,16 @@ static void wrong_arguments_are_errors(void) {
   OK(qs_order_init(&other, sizeof other, QS_PRESET_OPENQCD, &error));
   FAILS(qs_layout_create(device, dims, &other, &no_layout, &error), wrong, "`table` is null");
 
+  OK(qs_order_init(&other, sizeof other, QS_PRESET_MILC_STAGGERED, &error));
+  OK(qs_layout_create(device, dims, &other, &no_layout, &error));
   qs_dirac_params params = wilson;
+  params.boundaries[3] = QS_PERIODIC;
+  FAILS(qs_dirac_create(no_layout, gauge, &params, &no_dirac, &error), wrong, "its links hold them");
+  qs_layout_free(no_layout);
+  params.angles[0] = 1;
+  FAILS(qs_dirac_create(layout, gauge, &params, &no_dirac, &error), wrong, "QS_TWISTED");
+  params = wilson;
+  REQUIRE(params.c_f[0] == 1 && params.c_f[1] == 1 && params.u0 == 1);
   params.kappa = 0.1;
   FAILS(qs_dirac_create(layout, gauge, &params, &no_dirac, &error), wrong, "not both");
   params.action = QS_DOMAIN_WALL;
@@ -172,7 +181,7 @@ static void an_update_makes_what_a_new_operator_is(void) {
   for (int i = 0; i < 4; i++) {
     qs_dirac *fresh;
     qs_dirac_params params = wilson;
-    params.action = actions[i], params.epsilon = 0.1, params.u0 = 0.9, params.m5 = 1.4, params.ls = 2;
+    params.action = actions[i], params.epsilon = i == 0 ? 0.1 : 0, params.u0 = 0.9, params.m5 = 1.4, params.ls = 2;
     params.coefficients = (double[]){1.5, 0.5, 1.5, 0.5};
     OK(qs_dirac_update(dirac, next, &params, &error));
     OK(qs_dirac_create(layout, next, &params, &fresh, &error));

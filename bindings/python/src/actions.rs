@@ -5,7 +5,7 @@ use crate::{
     dirac::Dirac,
     gauge::Gauge,
 };
-use pyo3::{IntoPyObjectExt, prelude::*};
+use pyo3::{IntoPyObjectExt, prelude::*, types::PyInt};
 use quarkstream::{
     Boundary, DiracParameters, DomainWallParameters, Improvement, Mass, StaggeredParameters, WilsonParameters,
     foreign::ForeignDirac, kernels::fifth::MixLayers,
@@ -16,6 +16,10 @@ const NAMED: [(&str, Boundary); 3] =
 
 /// From a name or an angle.
 pub fn boundary(given: &Bound<PyAny>) -> PyResult<Boundary> {
+    // Some programs write −1 for antiperiodic.
+    if given.is_instance_of::<PyInt>() {
+        return Err(wrong("time_boundary must be a name, or an angle as a float"));
+    }
     given
         .extract()
         .map_or_else(|_| Ok(Boundary::Twisted(given.extract()?)), |name| choose("time_boundary", name, NAMED))

@@ -3,15 +3,23 @@
 use crate::{arguments::wrong, error::raise, shape::tuple};
 use dlpark::{
     DlpackFlags,
-    ffi::{DLDataType, DLDeviceType},
-    python::{ImportedDlpack, from_dlpack},
+    ffi::{DLDataType, DLDevice, DLDeviceType},
+    python::{DlpackStream, ImportedDlpack, StreamArg, consumer::stream, from_dlpack},
 };
-use pyo3::{call::PyCallArgs, intern, prelude::*, sync::PyOnceLock, types::PyString};
+use pyo3::{
+    call::PyCallArgs,
+    intern,
+    prelude::*,
+    sync::PyOnceLock,
+    types::{PyCapsule, PyString},
+};
 use quarkstream::{
     Complex64, Device,
+    device::Stream,
     field_formats::memory,
     foreign::{Array, ArrayMut, Location},
 };
+use std::{ffi::c_void, ptr};
 
 fn helper<'py>(name: &Bound<'py, PyString>, arguments: impl PyCallArgs<'py>) -> PyResult<Bound<'py, PyAny>> {
     static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
@@ -76,8 +84,10 @@ impl<'py> Borrowed<'py> {
 
     fn exactly(object: Bound<'py, PyAny>, device: &Device) -> PyResult<Self> {
         let cuda = device.cuda();
-        let capsule = helper(intern!(object.py(), "capsule"), (&object, cuda.map(|(_, stream)| stream.0)))?;
-        let tensor = from_dlpack(capsule.as_borrowed(), None, None)?;
+        let exported = helper(intern!(object.py(), "exported"), (&object, cuda.map(|(_, stream)| stream.0)))?;
+        let consumer = Consumer(device);
+        let stream = (!exported.is_instance_of::<PyCapsule>()).then_some(&consumer as &dyn DlpackStream);
+        let tensor = from_dlpack(exported.as_borrowed(), stream, None)?;
         let view = tensor.validate().map_err(wrong)?;
         let (place, number) = (view.device().device_type, view.device().device_id);
         let location = match (place, cuda) {
@@ -109,12 +119,34 @@ impl<'py> Borrowed<'py> {
     }
 }
 
+/// The stream of a device, for a producer that tells its own through DLPack's C interface.
+struct Consumer<'a>(&'a Device);
+
+// SAFETY: the stream lives as long as the device.
+unsafe impl DlpackStream for Consumer<'_> {
+    fn as_python_arg(&self, _: Python, _: DLDevice) -> PyResult<StreamArg> {
+        Ok(self.0.cuda().map_or_else(stream::none, |(_, own)| stream::cuda(ptr::with_exposed_provenance_mut(own.0))))
+    }
+
+    unsafe fn wait_for_producer(&self, place: DLDevice, producer: *mut c_void) -> PyResult<bool> {
+        // An array that is elsewhere is refused afterwards.
+        if let Some((_, own)) = self.0.cuda().filter(|&(ordinal, _)| ordinal as i32 == place.device_id) {
+            // SAFETY: the caller vouches for the producer's stream, which is on this GPU.
+            unsafe { self.0.order_streams(Stream(producer.expose_provenance()), own) }.map_err(raise)?;
+        }
+        Ok(true)
+    }
+}
+
 fn bytes(shape: &[usize]) -> usize {
     shape.iter().fold(size_of::<Complex64>(), |bytes, &extent| bytes.saturating_mul(extent))
 }
 
 /// Whether it is C-contiguous. An axis of length 1 may have any stride.
 fn is_dense(shape: &[i64], strides: &[i64]) -> bool {
+    if shape.contains(&0) {
+        return true;
+    }
     let mut axes = shape.iter().zip(strides).rev().filter(|&(&extent, _)| extent > 1);
     axes.try_fold(1, |dense, (extent, &stride)| (stride == dense).then(|| dense * extent)).is_some()
 }

@@ -6,7 +6,11 @@ use crate::{
     error::raise,
 };
 use pyo3::prelude::*;
-use quarkstream::{self as qs, Error, device::Choice};
+use quarkstream::{
+    self as qs, Error,
+    device::{Choice, Transport},
+    ranks::Ranks,
+};
 use std::sync::{Mutex, PoisonError};
 
 /// The CPU or a GPU: "auto", "cpu", "gpu" or "gpu:N". Wherever a device is asked for, its name will do.
@@ -22,14 +26,9 @@ static SHARED: Mutex<Vec<(Choice, qs::Device)>> = Mutex::new(Vec::new());
 fn shared(choice: Choice) -> qs::Result<qs::Device> {
     let mut known = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
     let find = |choice| known.iter().find(|(name, _)| *name == choice).map(|(_, device)| device.clone());
-    let open = |choice| match (find(choice), choice) {
-        (Some(device), _) => Ok(device),
-        (None, Choice::Gpu(ordinal)) => interruptible(qs::Device::gpu(ordinal)?),
-        (None, Choice::Auto) => interruptible(qs::Device::auto()?),
-        (None, _) => interruptible(qs::Device::cpu()?),
-    };
+    let open = |choice| interruptible(qs::Device::open(choice, &Ranks::default(), Transport::default())?);
     let choice = if choice == Choice::AnyGpu { Choice::Gpu(0) } else { choice };
-    let opened = open(choice)?;
+    let opened = find(choice).map_or_else(|| open(choice), Ok)?;
     let own_name = opened.cuda().map_or(Choice::Cpu, |(ordinal, _)| Choice::Gpu(ordinal));
     let device = find(own_name).unwrap_or(opened);
     known.retain(|(name, _)| ![choice, own_name].contains(name));

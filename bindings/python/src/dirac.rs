@@ -12,18 +12,19 @@ use crate::{
     results::{self, Object, not_converged},
     settings, shape,
     sources::{self, Gaussian},
+    turns::Turns,
 };
 use pyo3::{
     IntoPyObjectExt,
+    exceptions::PyTypeError,
     prelude::*,
     types::{PyDict, PyTuple},
 };
 use quarkstream::{
-    self as qs, Dagger, Device, DiracParameters, Error, GaugeField, Order, Propagator, Sites, Smearing, SpinorField,
+    self as qs, Dagger, Device, DiracParameters, Error, GaugeField, Propagator, Sites, Smearing, SpinorField,
     foreign::{ForeignDirac, Operator, Start, Task, Transfer},
     solver::Report,
 };
-use std::sync::Mutex;
 
 /// A Dirac operator M on a gauge field, from `wilson`, `staggered`, `asqtad`, `hisq` or `domain_wall`.
 ///
@@ -35,7 +36,7 @@ use std::sync::Mutex;
 pub struct Dirac {
     gauge: Py<Gauge>,
     parameters: DiracParameters,
-    operator: Mutex<ForeignDirac>,
+    operator: Turns,
 }
 
 impl Dirac {
@@ -44,9 +45,13 @@ impl Dirac {
         build: impl FnOnce(&Transfer, &GaugeField) -> qs::Result<ForeignDirac> + Send,
     ) -> PyResult<Self> {
         let links = &gauge.get().0;
-        let transfer = || Transfer::new(links.device(), links.lattice(), Order::native());
+        let transfer = || Transfer::native(links.device(), links.lattice());
         let operator = run_on(gauge.py(), links.device(), || build(&transfer()?, links))?;
-        Ok(Self { gauge: gauge.clone().unbind(), parameters: operator.dirac().parameters(), operator: operator.into() })
+        Ok(Self {
+            gauge: gauge.clone().unbind(),
+            parameters: operator.dirac().parameters(),
+            operator: Turns::new(operator),
+        })
     }
 
     fn links(&self) -> &GaugeField {
@@ -62,6 +67,12 @@ impl Dirac {
     }
 
     fn columns<'py>(&self, array: &Bound<'py, PyAny>, sites: Sites) -> PyResult<Borrowed<'py>> {
+        // Twelve columns would pass for the layers of one, and on a GPU they would go through the host.
+        if array.is_instance_of::<Quarks>() {
+            return Err(PyTypeError::new_err(
+                "this takes an array; give Quarks to `propagator`, or take their `array`",
+            ));
+        }
         let columns = Borrowed::input(array, self.device())?;
         shape::require_columns(&columns.shape, &self.column(sites)).map(|()| columns)
     }
@@ -72,15 +83,8 @@ impl Dirac {
 
     /// It leaves the work's errors to the caller, since a failed solve holds more than a message.
     fn with<T: Send>(&self, py: Python, work: impl FnOnce(&mut ForeignDirac) -> T + Send) -> PyResult<T> {
-        run_on(py, self.device(), || {
-            let mut operator = self.operator.lock().unwrap_or_else(|panicked| {
-                let mut operator = panicked.into_inner();
-                operator.release();
-                self.operator.clear_poison();
-                operator
-            });
-            Ok(work(&mut operator))
-        })
+        self.operator.require_free()?;
+        run_on(py, self.device(), || self.operator.with(work))
     }
 
     fn act<'py>(
@@ -292,6 +296,10 @@ impl Dirac {
     /// M psi, by SciPy's name.
     fn matvec<'py>(&self, psi: &Bound<'py, PyAny>) -> Object<'py> {
         self.act(Operator::Dirac(Sites::All), psi, false, None)
+    }
+
+    fn __matmul__<'py>(&self, psi: &Bound<'py, PyAny>) -> Object<'py> {
+        self.matvec(psi)
     }
 
     /// The adjoint's product, by SciPy's name.

@@ -6,7 +6,7 @@ use pyo3::{
     import_exception,
     prelude::*,
 };
-use quarkstream::{Error, files::FileErrorKind};
+use quarkstream::{Error, ErrorClass, files::FileErrorKind};
 use std::io;
 
 import_exception!(quarkstream, ConvergenceError);
@@ -16,23 +16,19 @@ import_exception!(quarkstream, GpuError);
 pub fn raise(error: impl Into<Error>) -> PyErr {
     let error = error.into();
     let message = error.to_string();
-    match error {
-        Error::File(file) => match file.kind {
+    match (error.class(), error) {
+        (ErrorClass::File, Error::File(file)) => match file.kind {
             FileErrorKind::Io(cause) => io::Error::new(cause.kind(), message).into(),
             FileErrorKind::Exists => PyFileExistsError::new_err(format!(
                 "{} exists; to replace it, pass overwrite=True",
                 file.path.display()
             )),
-            FileErrorKind::OutOfMemory(_) => PyMemoryError::new_err(message),
-            FileErrorKind::BadRequest(_) => wrong(message),
             _ => FileFormatError::new_err(message),
         },
-        Error::OutOfMemory(_) => PyMemoryError::new_err(message),
-        Error::NoGpu(_) | Error::GpuUnusable { .. } | Error::Gpu(_) | Error::Compile(_) => {
-            GpuError::new_err(message.replace("--device cpu", "device=\"cpu\""))
-        }
-        Error::DeviceMismatch => wrong("the fields are on different devices; give each the same `device`"),
-        Error::Threads(_) | Error::Program(_) => PyRuntimeError::new_err(message),
-        _ => wrong(message),
+        (_, Error::DeviceMismatch) => wrong("the fields are on different devices; give each the same `device`"),
+        (ErrorClass::Argument, _) => wrong(message),
+        (ErrorClass::Memory, _) => PyMemoryError::new_err(message),
+        (ErrorClass::Device, _) => GpuError::new_err(message),
+        _ => PyRuntimeError::new_err(message),
     }
 }

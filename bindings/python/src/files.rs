@@ -2,7 +2,7 @@
 
 use crate::{
     arguments::{choose, parse, wrong},
-    call::run,
+    call::{is_interrupted, run},
     error::raise,
     results::{self, Object, record},
 };
@@ -10,8 +10,8 @@ use pyo3::{exceptions::PyTypeError, prelude::*, types::PyDict};
 use quarkstream::{
     self as qs, Dims,
     files::{
-        ByteOrder, Checksum, Existing, FermionFile, FermionShape, FermionWriter, FileError, FileErrorKind, GaugeFile,
-        GaugeWriter, OutputFormat, Precision, ReadOptions, Role, Rows, WriteOptions, Written, read_gauge,
+        ByteOrder, Checksum, Contents, Existing, GaugeWriter, OutputFormat, Precision, ReadOptions, Rows, WriteOptions,
+        Written, read_gauge,
     },
     ranks::Ranks,
 };
@@ -57,21 +57,12 @@ pub fn written(py: Python<'_>, written: Written) -> Object<'_> {
     )
 }
 
-enum Contents {
-    Gauge(GaugeFile),
-    Fermions(Box<FermionFile>),
+fn open(path: &Path, options: &ReadOptions) -> qs::Result<Contents> {
+    Ok(Contents::or_fermions(read_gauge(path, options), path, options, &Ranks::default())?)
 }
 
-fn open(path: &Path, options: &ReadOptions) -> qs::Result<Contents> {
-    match read_gauge(path, options) {
-        Err(not_gauge) if matches!(not_gauge.kind, FileErrorKind::NotGauge(_)) => {
-            match FermionFile::open(path, options, &Ranks::default()) {
-                Err(error) if matches!(error.kind, FileErrorKind::NotFermion(_)) => Err(not_gauge.into()),
-                opened => Ok(Contents::Fermions(opened?.into())),
-            }
-        }
-        read => Ok(Contents::Gauge(read?)),
-    }
+fn check_interrupt() -> qs::Result<()> {
+    if is_interrupted() { Err(qs::Error::Interrupted) } else { Ok(()) }
 }
 
 /// Reads and verifies a file of any known format, and returns a `GaugeInfo` or a `QuarksInfo`.
@@ -94,8 +85,11 @@ pub fn info(py: Python<'_>, path: PathBuf, dims: Option<[usize; 4]>, ignore_chec
             }
         ),
         Contents::Fermions(file) => {
-            let (shape, mut checksum) = (file.shape(), Checksum::Ok);
-            each_field(py, shape, |role, column| file.read(role, column).map(|(_, own)| checksum = checksum.max(own)))?;
+            let shape = file.shape();
+            let verify = |worst: Checksum, (role, column)| {
+                check_interrupt().and_then(|()| Ok(worst.max(file.read(role, column)?.1)))
+            };
+            let checksum = run(py, || shape.fields().try_fold(Checksum::Ok, verify))?;
             record!(
                 py,
                 QuarksInfo {
@@ -127,33 +121,14 @@ pub fn convert<'py>(
     options: Option<&Bound<PyDict>>,
 ) -> Object<'py> {
     let (reading, options) = (reading(dims, ignore_checksum)?, writing(options)?);
-    let Some(format) = options.format.or(OutputFormat::from_extension(&target)) else {
+    if options.format.or(OutputFormat::from_extension(&target)).is_none() {
         return Err(wrong(format!("the extension of {} names no format; give one", target.display())));
-    };
-    let label = |from| format!("converted from {from}");
-    let outcome = match run(py, || open(&source, &reading))? {
+    }
+    let copy = || match open(&source, &reading)? {
         Contents::Gauge(file) => {
-            run(py, || Ok(GaugeWriter::create(target, options)?.write(&file.gauge, &label(file.format))?))
+            Ok(GaugeWriter::create(target, options)?.write(&file.gauge, &format!("converted from {}", file.format))?)
         }
-        Contents::Fermions(file) => {
-            let has_sources = file.shape().has_sources && format != OutputFormat::Npy;
-            let (shape, label) = (FermionShape { has_sources, ..file.shape() }, label(file.format()));
-            let mut writer = run(py, || Ok(FermionWriter::create(target, options, shape, &label, &Ranks::default())?))?;
-            each_field(py, shape, |role, column| writer.push(&file.read(role, column)?.0))?;
-            run(py, || Ok(writer.finish()?))
-        }
+        Contents::Fermions(file) => file.convert(&target, options, |_| check_interrupt()),
     };
-    written(py, outcome?)
-}
-
-/// Visits the fields of a fermion file in their order, and heeds Ctrl-C between them.
-fn each_field(
-    py: Python,
-    shape: FermionShape,
-    mut visit: impl FnMut(Role, usize) -> Result<(), FileError> + Send,
-) -> PyResult<()> {
-    (0..shape.columns).try_for_each(|column| {
-        run(py, || Ok(shape.roles().iter().try_for_each(|&role| visit(role, column))?))?;
-        py.check_signals()
-    })
+    written(py, run(py, copy)?)
 }

@@ -27,17 +27,17 @@ pub fn follow<'py>(
     let (rows, last) = run_on(py, links.device(), || {
         let mut flow = Flow::new(links, action, step)?;
         let mut rows = vec![(flow.time(), flow.observables()?)];
-        for done in 1..=steps {
+        for _ in 0..steps {
             links.device().check_interrupt()?;
             flow.advance()?;
-            if done.is_multiple_of(every) || done == steps {
-                rows.push((flow.time(), flow.observables()?));
-            }
+            rows.push((flow.time(), flow.observables()?));
         }
         Ok((rows, flow.field()?))
     })?;
-    let history = |quantity: fn(&Observables) -> f64| array(py, rows.iter().map(|(_, row)| quantity(row)));
+    // The scales take every step, so that they do not depend on `every`.
     let scales = Scales::of(&Vec::from_iter(rows.iter().map(|(time, row)| [*time, row.energy()])));
+    let rows = Vec::from_iter((0..steps).step_by(every).chain([steps]).map(|done| rows[done]));
+    let history = |quantity: fn(&Observables) -> f64| array(py, rows.iter().map(|(_, row)| quantity(row)));
     record!(
         py,
         Flow {

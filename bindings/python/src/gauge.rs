@@ -15,7 +15,7 @@ use pyo3::{
     types::{PyDict, PyTuple},
 };
 use quarkstream::{
-    self as qs, AnyFormat, Complex64, Double2, GaugeField, Lattice, Order, Rows18,
+    self as qs, AnyFormat, Complex64, Double2, GaugeField, Lattice, Rows18,
     files::{GaugeWriter, read_gauge},
     foreign::Transfer,
     gauge::{LinkSmearing, Observables, polyakov_loop},
@@ -44,7 +44,7 @@ impl Gauge {
         let device = device::resolve(py, device)?;
         let links = Borrowed::input(links, &device)?;
         let (lattice, from) = (shape::lattice_of_gauge(&links.shape)?, links.read());
-        run_on(py, &device, || Transfer::new(&device, lattice, Order::native())?.import_gauge(&from)).map(Self)
+        run_on(py, &device, || Transfer::native(&device, lattice)?.import_gauge(&from)).map(Self)
     }
 
     /// Reads a NERSC, ILDG, SciDAC, MILC, openQCD, DDalphaAMG or NumPy file, and verifies its checksum and header.
@@ -93,7 +93,7 @@ impl Gauge {
         let (device, lattice) = (self.0.device(), self.0.lattice());
         let mut array = Borrowed::empty(py, library, &shape::of_gauge(lattice), device)?;
         let mut to = array.write();
-        self.with(py, |links| Transfer::new(device, lattice, Order::native())?.export_gauge(links, &mut to))?;
+        self.with(py, |links| Transfer::native(device, lattice)?.export_gauge(links, &mut to))?;
         Ok(array.object)
     }
 

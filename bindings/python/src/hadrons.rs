@@ -147,6 +147,9 @@ pub fn spectrum<'py>(
     for one in levels.iter().filter(|level| level.momentum_squared == momentum_squared) {
         by_particle.set_item(one.particle.to_string(), level(py, one)?)?;
     }
+    if by_particle.is_empty() {
+        return Err(wrong(format!("no momentum of the squared size {momentum_squared} was measured")));
+    }
     Ok(by_particle)
 }
 

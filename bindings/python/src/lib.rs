@@ -22,6 +22,7 @@ mod results;
 mod settings;
 mod shape;
 mod sources;
+mod turns;
 
 #[pyo3::pymodule]
 mod _core {

@@ -14,8 +14,8 @@ use pyo3::{
     types::{PyDict, PyTuple},
 };
 use quarkstream::{
-    self as qs, AnyFormat, Double2, Kind, Order, Propagator, Sites, SpinorField,
-    files::{FermionFile, Quark, Role},
+    self as qs, AnyFormat, Double2, Kind, Propagator, Sites, SpinorField,
+    files::{FermionFile, Role},
     foreign::Transfer,
 };
 use std::path::PathBuf;
@@ -55,7 +55,7 @@ impl Quarks {
         let (kind, device) = (choose("kind", kind, KINDS)?, device::resolve(py, device)?);
         let values = Borrowed::input(values, &device)?;
         let (lattice, from) = (shape::lattice_of_quarks(&values.shape, kind)?, values.read());
-        let import = || Transfer::new(&device, lattice, Order::native())?.import_new(kind, Sites::All, &from);
+        let import = || Transfer::native(&device, lattice)?.import_new(kind, Sites::All, &from);
         run_on(py, &device, import).map(Self::from)
     }
 
@@ -79,7 +79,7 @@ impl Quarks {
         let kind = kind.map(|kind| choose("kind", kind, KINDS)).transpose()?;
         let read = || {
             let file = FermionFile::open(path, &options, device.ranks())?;
-            let own = if file.shape().quark == Quark::Staggered { Kind::Colours } else { Kind::Spinor };
+            let own = file.shape().quark.into();
             SpinorField::read(&device, &file, if sources { Role::Source } else { Role::Field }, kind.unwrap_or(own))
         };
         run_on(py, &device, read).map(Self::from)
@@ -104,7 +104,7 @@ impl Quarks {
     fn array<'py>(&self, py: Python<'py>, library: &str) -> Object<'py> {
         let mut array = Borrowed::empty(py, library, &self.extents(), self.0.field().device())?;
         let mut to = array.write();
-        self.with(py, |field| Transfer::new(field.device(), field.lattice(), Order::native())?.export(field, &mut to))?;
+        self.with(py, |field| Transfer::native(field.device(), field.lattice())?.export(field, &mut to))?;
         Ok(array.object)
     }
 

@@ -102,3 +102,11 @@ def test_reprs_say_what_and_where(gauge: qs.Gauge) -> None:
     assert repr(dirac).startswith("<Dirac clover, kappa=0.12, csw=1.5, 4x2x6x8 on cpu")
     assert repr(dirac.gauge).startswith("<Gauge 4x2x6x8 on cpu")
     assert repr(dirac.source("wall:0")).startswith("<Quarks (12, 8, 6, 2, 4, 4, 3) on cpu")
+
+
+def test_what_would_pass_for_something_else_is_refused(gauge: qs.Gauge) -> None:
+    walls = qs.domain_wall(gauge, mass=0.1, m5=1.5, ls=12)
+    with pytest.raises(TypeError, match="propagator"):
+        walls.solve(walls.source((0, 0, 0, 0)))
+    with pytest.raises(ValueError, match="as a float"):
+        qs.wilson(gauge, kappa=0.1, time_boundary=-1)

@@ -42,6 +42,15 @@ def test_long_calls_let_threads_run_and_stop_on_ctrl_c(name: str) -> None:
     assert dirac.solve(np.ones(dirac.shape[0]), tol=0.9, per_slice=False, method="cg")[1].true_residual <= 0.9
 
 
+def test_a_signal_handler_cannot_use_the_operator_that_it_interrupted() -> None:
+    dirac = qs.wilson(qs.Gauge.random((8, 8, 8, 8), roughness=9.0, seed=1, device="cpu"), mass=-3.0)
+    previous = signal.signal(signal.SIGUSR1, lambda *_: dirac.apply(np.ones(dirac.shape[0])))
+    Timer(0.2, signal.raise_signal, [signal.SIGUSR1]).start()
+    with pytest.raises(RuntimeError, match="signal handler"):
+        dirac.propagator(ORIGIN, method="cg")
+    signal.signal(signal.SIGUSR1, previous)
+
+
 def test_threads_can_share_an_operator(dirac: qs.Dirac) -> None:
     sources = noise(4, *dirac.column_shape())
     with ThreadPoolExecutor(4) as pool:

@@ -12,6 +12,7 @@
 
 // Each format turns its header into a `Description`. From there on `links` and `verify` serve them all.
 mod checksum;
+mod contents;
 mod description;
 mod detect;
 mod encoding;
@@ -33,6 +34,7 @@ mod text;
 mod verify;
 mod write;
 
+pub use contents::Contents;
 pub use encoding::{ByteOrder, Precision, Rows};
 pub use error::{FileError, FileErrorKind};
 pub use fermion::{FermionFile, FermionShape, Quark, Role};
@@ -96,6 +98,12 @@ impl<Gauge> GaugeFile<Gauge> {
         let Self { gauge, format, bits, checksum, plaquette, link_trace, header_plaquette } = self;
         GaugeFile { gauge: convert(gauge), format, bits, checksum, plaquette, link_trace, header_plaquette }
     }
+}
+
+/// The extents that a gauge file's header states, without reading its links. Collective.
+pub fn gauge_dims(path: impl AsRef<Path>, options: &ReadOptions, ranks: &Ranks) -> Result<Dims, FileError> {
+    let header = Header::read(path.as_ref(), options, ranks);
+    header.map(|header| header.likeliest.dims).map_err(|kind| FileError::reading(path.as_ref(), kind))
 }
 
 /// A format of files. Displays as its name in lower case.

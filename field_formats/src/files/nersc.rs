@@ -102,11 +102,24 @@ impl Header {
 
     /// The value of `key`, unless it is absent or empty. A key may repeat, but only with the same meaning.
     fn optional<T: PartialEq>(&self, key: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>> {
-        let mut texts = (self.text.split(['\n', '\r']).filter_map(|line| line.split_once('=')))
-            .filter(|(name, _)| name.trim().eq_ignore_ascii_case(key))
-            .map(|(_, text)| text.trim())
-            .filter(|text| !text.is_empty());
-        let Some(text) = texts.next() else { return Ok(None) };
+        let entries = || {
+            self.text
+                .split(['\n', '\r'])
+                .filter_map(|line| line.split_once('='))
+                .map(|(name, text)| (name.trim(), text.trim()))
+        };
+        let mut texts =
+            entries().filter(|(name, text)| name.eq_ignore_ascii_case(key) && !text.is_empty()).map(|(_, text)| text);
+        let Some(text) = texts.next() else {
+            // Programs add keys of their own, so only a near miss of one that is absent is taken for a slip.
+            let is_slip = |name: &&str| {
+                name.len().abs_diff(key.len()) <= 1 && strsim::osa_distance(&name.to_ascii_uppercase(), key) == 1
+            };
+            let slip = entries().map(|(name, _)| name).find(is_slip).filter(|_| !key.starts_with("DIMENSION"));
+            return slip.map_or(Ok(None), |name| {
+                Err(Malformed(format!("the NERSC header has {name}, where {key} is surely meant")))
+            });
+        };
         match (parse(text), texts.find(|other| parse(other) != parse(text))) {
             (None, _) => Err(Malformed(format!("{key} in the NERSC header is {text:?}, but should be {expected}"))),
             (_, Some(other)) => Err(Malformed(format!("the NERSC header gives {key} as both {text:?} and {other:?}"))),

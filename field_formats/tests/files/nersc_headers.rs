@@ -62,6 +62,8 @@ fn faults_are_named() {
         ("DIMENSION_3 = 6", "DIMENSION_3 = 30000000", "truncated or its header is wrong"),
         ("DIMENSION_3 = 6", "DIMENSION_3 = 9000000000000000000", "exceeds the limit"),
         ("DIMENSION_3 = 6", "DIMENSION_3 = 4", "take 147456 bytes, but the file has 221184"),
+        ("CHECKSUM", "CHEKSUM", "has CHEKSUM, where CHECKSUM"),
+        ("FLOATING_POINT", "floating point", "where FLOATING_POINT"),
         ("SU3", "SU2", "4D_SU2_GAUGE"),
         ("IEEE64BIG", "VAX", "FLOATING_POINT"),
         ("PLAQUETTE", "PLAQUETTE = 0,59\nOLD", "\"0,59\", but should be a number"),

@@ -153,6 +153,7 @@ impl<'t> SiteRecorder<'t> {
         if let Some(access) = self.notes.borrow_mut().usage.inputs.get_mut(input.0) {
             *if at.is_odd() { &mut access.other_parity } else { &mut access.same_parity } = true;
             access.nearby |= !at.stays();
+            access.across_time |= at.0[TIME] != 0;
         }
         let shared = if self.pairs() { Type::Pair } else { self.real() };
         let (call, ty) = match record.as_ref().map_or(Kind::Spinor, |record| record.shape.kind) {

@@ -79,8 +79,10 @@ impl Schedule {
 
         // Beyond sixteen columns, a thicker slab saves more than sharing the links further does.
         let columns = signature.columns().div_ceil(signature.columns().div_ceil(16));
+        // A stencil in space need not keep a slab in L2 until the next time, so it takes far more rows.
+        let room = card.l2_bytes * if recording.usage.inputs.iter().any(|access| access.across_time) { 1 } else { 32 };
         let slab = |share_of_l2: f64| {
-            let rows = share_of_l2 * card.l2_bytes as f64 / (lx * ly / 2 * site_bytes(columns)) as f64;
+            let rows = share_of_l2 * room as f64 / (lx * ly / 2 * site_bytes(columns)) as f64;
             // A thin slab is mostly surface, so its rows are cut short and it gets more of them.
             let cuts = (8.0 / rows).ceil().min((ly / 8).max(1) as f64);
             let along = if cuts > 1.0 { (lx * ly / 2).div_ceil(cuts as usize * Warps::LANES) as u32 } else { u32::MAX };
@@ -95,7 +97,12 @@ impl Schedule {
         let operands = if fits_cache { Load::PLAIN } else { Load::STREAMING };
         let batch = Self { slab: slab(0.24), links: shared, neighbours: shared, operands, ..elementwise };
         let looping = Self { tile: [1, 2, 1, 2], passes: [1, if has_clover || fits_cache { 1 } else { 3 }], ..batch };
-        let single = Self { tile: [2, 1, 1, 1], slab: slab(0.7), ..elementwise };
+        // A hop between parities reads each link once. Loops and Laplacians come back to them.
+        let mut inputs = signature.inputs.iter().zip(&recording.usage.inputs);
+        let is_hop =
+            inputs.any(|(shape, access)| shape.kind.is_batched() && access.other_parity && !access.same_parity);
+        let (links, share) = if is_hop { (Load::STREAMING, 0.7) } else { (Load::PLAIN, 0.2) };
+        let single = Self { tile: [2, 1, 1, 1], slab: slab(share), links, ..elementwise };
         if signature.reals() == 6 && !fits_cache {
             // Staggered quarks are so small that a thread holds several, and links are most of the traffic.
             let (most, registers) = if doubles { (6, 255) } else { (3, 128) };

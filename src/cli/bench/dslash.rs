@@ -2,9 +2,10 @@
 
 use super::ResultOptions;
 use crate::{
+    action::Action,
     failure::Failure,
     machine::Machine,
-    options::{self, Action, OrAll},
+    options::{self, OrAll},
     output::{self, Output, facts},
     plot::{Axis, Plot},
     sheet::{Sheet, percent, right_or_wrong, scientific, tenths},

@@ -1,14 +1,17 @@
 //! Where the gauge fields of a run come from: files, or a heatbath.
 
-use super::folder::RECORDS;
+use super::{
+    configuration::Configuration,
+    folder::{self, RECORDS},
+};
 use crate::{failure::Failure, options::FileOptions};
+use itertools::Itertools;
 use quarkstream::{
-    Device, GaugeField, HostPart, Lattice, Result,
+    Device, GaugeField, Lattice, Result,
     files::{self, Existing, GaugeWriter, ReadOptions, WriteOptions},
     heatbath::{Heatbath, Start},
     ranks::Ranks,
 };
-use rayon::prelude::*;
 use serde_json::{Value, json};
 use std::{
     fs,
@@ -51,14 +54,6 @@ pub struct EnsembleOptions {
     keep_fields: bool,
 }
 
-/// This rank's part of one gauge field.
-pub struct Configuration {
-    pub links: HostPart,
-    pub plaquette: f64,
-    /// The same for the same links, whatever the file and the grid.
-    pub fingerprint: u64,
-}
-
 pub enum Ensemble {
     Files(Files),
     Chain(Box<Chain>),
@@ -81,15 +76,13 @@ pub struct Chain {
     keep: bool,
     folder: PathBuf,
     running: Option<Heatbath>,
-    /// The field that this run wrote last. Any other may be one that an earlier run was asked to keep.
-    written: Option<usize>,
 }
 
 impl EnsembleOptions {
     pub fn open(&self, output: &Path) -> Result<Ensemble, Failure> {
         let (Some(beta), Some(dims), Some(count)) = (self.beta, self.options.dims, self.configurations) else {
             return Ok(Ensemble::Files(Files {
-                paths: self.paths()?,
+                paths: self.paths(output)?,
                 options: self.options.for_reading(),
                 ahead: None,
             }));
@@ -98,28 +91,22 @@ impl EnsembleOptions {
         let lattice = Lattice::try_from(dims).map_err(|error| Failure::usage(error.to_string()))?;
         let (sweeps, folder) = ([self.thermalisation, self.separation], output.join(RECORDS));
         let (count, seed, keep) = (count as usize, self.seed, self.keep_fields);
-        Ok(Ensemble::Chain(Box::new(Chain {
-            lattice,
-            count,
-            beta,
-            seed,
-            sweeps,
-            keep,
-            folder,
-            running: None,
-            written: None,
-        })))
+        Ok(Ensemble::Chain(Box::new(Chain { lattice, count, beta, seed, sweeps, keep, folder, running: None })))
     }
 
-    fn paths(&self) -> Result<Vec<PathBuf>, Failure> {
+    fn paths(&self, output: &Path) -> Result<Vec<PathBuf>, Failure> {
         let mut paths = Vec::new();
         for given in &self.files {
             let Ok(entries) = fs::read_dir(given) else {
                 paths.push(given.clone());
                 continue;
             };
-            let (before, visible) =
-                (paths.len(), |entry: &fs::DirEntry| !entry.file_name().to_string_lossy().starts_with('.'));
+            let (before, is_output) = (paths.len(), given.canonicalize().ok() == output.canonicalize().ok());
+            let is_ours = |name: &str| is_output && folder::is_result(name);
+            let visible = |entry: &fs::DirEntry| {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                !name.starts_with('.') && !is_ours(&name)
+            };
             paths.extend(entries.flatten().filter(visible).map(|entry| entry.path()).filter(|path| !path.is_dir()));
             if paths.len() == before {
                 return Err(Failure::other(format!("the folder {} holds no files", given.display())));
@@ -146,40 +133,29 @@ impl Ensemble {
         }
     }
 
+    /// Of files, that which most headers state, if any can be read. Collective.
+    pub fn lattice(&self, ranks: &Ranks) -> Option<Lattice> {
+        let files = match self {
+            Self::Chain(chain) => return Some(chain.lattice),
+            Self::Files(files) => files,
+        };
+        let stated = |path| files::gauge_dims(path, &files.options, ranks).ok()?.try_into().ok();
+        let all: Vec<Lattice> = files.paths.iter().filter_map(stated).collect();
+        let counts = all.iter().counts();
+        all.iter().rev().max_by_key(|lattice| counts[lattice]).copied()
+    }
+
     /// What decides which fields there are, but for their number.
     pub fn parameters(&self) -> Vec<(&'static str, Value)> {
         let Self::Chain(chain) = self else { return vec![("ensemble", json!("files"))] };
-        let Chain { lattice, beta, seed, sweeps: [first, between], .. } = **chain;
+        let Chain { beta, seed, sweeps: [first, between], .. } = **chain;
         vec![
             ("ensemble", json!("quenched")),
-            ("dims", json!(lattice.extents())),
             ("beta", json!(beta)),
             ("seed", json!(seed)),
             ("thermalisation", json!(first)),
             ("separation", json!(between)),
         ]
-    }
-}
-
-impl Configuration {
-    /// Collective.
-    fn new(links: HostPart, plaquette: f64, ranks: &Ranks) -> Result<Self> {
-        let part = links.part;
-        let mix = |(index, site): (usize, &[_; 4])| {
-            let (words, start): (&[u64; 72], _) =
-                (bytemuck::cast_ref(site), part.whole.index(part.global(part.local.coordinates(index))));
-            let folded = words
-                .iter()
-                .fold(start as u64, |sum, word| (sum.rotate_left(5) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15));
-            rand_philox::splitmix64(folded)
-        };
-        let own = links.links.links().par_iter().enumerate().map(mix).reduce(|| 0, u64::wrapping_add);
-        Ok(Self { fingerprint: ranks.gather(&[own])?.into_iter().fold(0, u64::wrapping_add), links, plaquette })
-    }
-
-    fn read(path: &Path, options: &ReadOptions, ranks: &Ranks) -> Result<Self> {
-        let file = files::read_gauge_part(path, options, ranks)?;
-        Self::new(file.gauge, file.plaquette, ranks)
     }
 }
 
@@ -210,37 +186,49 @@ impl Chain {
         format!("sweep_{}", self.sweeps_before(index))
     }
 
-    fn file(&self, index: usize) -> PathBuf {
-        self.folder.join(self.name(index) + ".lime")
+    /// A field that is not to be kept is only there to go on from.
+    fn file(&self, index: usize, kept: bool) -> PathBuf {
+        self.folder.join(format!("{}_{}.lime", if kept { "sweep" } else { "latest" }, self.sweeps_before(index)))
+    }
+
+    /// Whether a field is to be kept, and is not on the disk. Collective.
+    pub fn lacks(&self, index: usize, ranks: &Ranks) -> Result<bool> {
+        Ok(self.keep && ranks.gather(&[u8::from(self.file(index, true).exists())])?[0] == 0)
+    }
+
+    /// The last field on the disk up to an index, and whether it is a kept one. Collective.
+    fn stored(&self, index: usize, ranks: &Ranks) -> Result<Option<(usize, bool)>> {
+        let decode = |code: usize| (code / 2, code % 2 == 1);
+        let found = (0..2 * index + 2).rfind(|&code| self.file(decode(code).0, decode(code).1).exists());
+        Ok(ranks.gather(&[found.map_or(-1, |code| code as i64)])?[0].try_into().ok().map(decode))
     }
 
     /// Rising indices. It goes on from the latest field on the disk, and leaves the new one there.
     pub fn generate(&mut self, index: usize, device: &Device, mut on_sweep: impl FnMut(u32)) -> Result<Configuration> {
         let ranks = device.ranks();
-        let stored = (0..=index).rfind(|&earlier| self.file(earlier).exists());
-        let stored = ranks.gather(&[stored.map_or(-1, |index| index as i64)])?[0].try_into().ok();
-        let reached = self.running.as_ref().map(Heatbath::sweeps);
-        if let Some(stored) = stored.filter(|&stored| Some(self.sweeps_before(stored)) > reached) {
+        let (stored, reached) = (self.stored(index, ranks)?, self.running.as_ref().map(Heatbath::sweeps));
+        if let Some((stored, kept)) = stored.filter(|&(stored, _)| Some(self.sweeps_before(stored)) > reached) {
             // A damaged file costs only its sweeps.
             let resume = |links| Heatbath::resume(&links, self.beta, self.seed, self.sweeps_before(stored));
-            self.running = GaugeField::load(device, self.file(stored)).and_then(resume).ok().or(self.running.take());
+            self.running =
+                GaugeField::load(device, self.file(stored, kept)).and_then(resume).ok().or(self.running.take());
         }
         let start = || Heatbath::new(device, self.lattice, self.beta, self.seed, Start::Hot);
         let mut chain = self.running.take().map_or_else(start, Ok)?;
-        let moves = chain.sweeps() < self.sweeps_before(index) || stored != Some(index);
+        let is_stored = chain.sweeps() == self.sweeps_before(index) && stored >= Some((index, self.keep));
         while chain.sweeps() < self.sweeps_before(index) {
             on_sweep(self.sweeps_before(index) - chain.sweeps());
             chain.sweep()?;
             device.synchronize()?;
         }
         let links = self.running.insert(chain).field()?.download_part()?;
-        if moves {
+        if !is_stored {
             let options = WriteOptions { existing: Existing::Replace, ..WriteOptions::default() };
             let label =
                 format!("quenched, beta {}, seed {}, {} sweeps", self.beta, self.seed, self.sweeps_before(index));
-            GaugeWriter::create_shared(self.file(index), options, ranks)?.write_part(&links, &label)?;
-            if let Some(earlier) = self.written.replace(index).filter(|_| !self.keep && ranks.rank() == 0) {
-                drop(fs::remove_file(self.file(earlier)));
+            GaugeWriter::create_shared(self.file(index, self.keep), options, ranks)?.write_part(&links, &label)?;
+            if let Some((earlier, false)) = stored.filter(|&stored| stored != (index, self.keep) && ranks.rank() == 0) {
+                drop(fs::remove_file(self.file(earlier, false)));
             }
         }
         let plaquette = links.plaquette(ranks)?;

@@ -26,6 +26,11 @@ pub const RESULTS: [&str; 6] = [
     "spectrum.json",
 ];
 
+/// Whether a run writes a file of this name.
+pub fn is_result(name: &str) -> bool {
+    name == PARAMETERS || RESULTS.contains(&name)
+}
+
 /// What has been measured on one gauge field.
 #[derive(Serialize, Deserialize)]
 pub struct Record {
@@ -51,8 +56,8 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Makes or opens a folder for results with these parameters. Also returns those that it holds, which may be more.
-    pub fn open(path: &Path, parameters: &Map<String, Value>) -> Result<(Self, Map<String, Value>), Failure> {
+    /// Makes or opens a folder for results with these parameters.
+    pub fn open(path: &Path, parameters: &Map<String, Value>) -> Result<Self, Failure> {
         let refusal = |cause: String| Failure::other(format!("cannot use the folder {}: {cause}", path.display()));
         let lock =
             fs::create_dir_all(path).and_then(|()| File::open(path)).map_err(|error| refusal(error.to_string()))?;
@@ -75,7 +80,7 @@ impl Folder {
             return Err(refusal(format!("{problem}. Choose another folder")));
         }
         files::check_writable(path.join(PARAMETERS), Existing::Replace).map_err(Error::from)?;
-        Ok((Self { path: path.into(), is_claimed: stored.is_some(), _lock: lock }, stored.unwrap_or_default()))
+        Ok(Self { path: path.into(), is_claimed: stored.is_some(), _lock: lock })
     }
 
     /// Ties the folder to its parameters. That waits for the first result, so that a mistyped run claims nothing.

@@ -1,5 +1,6 @@
 //! `quarkstream spectrum`.
 
+mod configuration;
 mod ensemble;
 mod folder;
 mod report;
@@ -23,7 +24,7 @@ const FORMAT_VERSION: u32 = 1;
     after_help = "--kappa and --mass take a comma list. Run the same command again to resume, or to fit anew."
 )]
 pub struct Spectrum {
-    /// Take options from a TOML file, whose keys are these flags; flags on the command line go first
+    /// Take options from a TOML file, whose keys are these flags; a flag on the command line replaces its key
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 
@@ -70,7 +71,7 @@ impl Spectrum {
         Ok(Output { failure: run.failure(), ..machine.ranks.agree(reported)?.unwrap_or_else(silent) })
     }
 
-    /// All that decides a correlator, but the extents of files, which are not known yet.
+    /// All that decides a correlator, but the extents.
     fn parameters(&self, ensemble: &Ensemble) -> Result<Map<String, Value>, Failure> {
         let operators: Vec<_> = self.action.all()?.iter().map(|quarks| self.action.describe(quarks).0).collect();
         let mut all = Map::from_iter([("version".into(), json!(FORMAT_VERSION))]);

@@ -72,6 +72,8 @@ pub fn write(run: &Run, folder: &Folder) -> Result<Output, Failure> {
         ("work", format!("{} propagators in {seconds:.1} s, and {kept} from before", run.solves)),
         ("results", run.options.output.display().to_string()),
     ]);
+    let has_errors = run.measured.len() >= 2 * run.options.bin as usize;
+    summary.extend((!has_errors).then(|| ("errors", format!("none, which takes two bins of {}", run.options.bin))));
     Ok(Output { json, text: format!("{}\n{}", facts(summary), mass_table(&quarks)), failure: None })
 }
 

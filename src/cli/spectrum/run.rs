@@ -2,18 +2,19 @@
 
 use super::{
     Spectrum,
-    ensemble::{Configuration, Ensemble},
+    configuration::{Configuration, Likeness},
+    ensemble::Ensemble,
     folder::{Folder, Record, Solved},
 };
 use crate::{failure::Failure, machine::Machine, output, problem::require_room};
 use indicatif::ProgressBar;
 use quarkstream::{
-    Device, DiracParameters, Error, GaugeField, Lattice, Solver, Source,
+    Boundary, Device, DiracParameters, Error, GaugeField, Lattice, Solver, Source,
     hadrons::{self, Measurement, Prepared},
     solver::Settings,
 };
 use serde_json::{Map, Value, json};
-use std::{collections::HashMap, time::Instant};
+use std::time::Instant;
 
 pub struct Run<'a> {
     pub options: &'a Spectrum,
@@ -33,8 +34,8 @@ pub struct Run<'a> {
     ensemble: Ensemble,
     measurement: Measurement,
     settings: Settings,
-    /// The first configuration with each fingerprint.
-    seen: HashMap<u64, usize>,
+    /// The files that belong to the ensemble so far.
+    seen: Vec<(usize, Likeness)>,
     bar: ProgressBar,
 }
 
@@ -78,18 +79,9 @@ impl<'a> Run<'a> {
             seen,
             bar,
         };
-        if let Ensemble::Chain(chain) = &run.ensemble {
-            run.adopt(chain.lattice)?;
-        }
-
-        let opened =
+        run.ensemble.lattice(ranks).into_iter().try_for_each(|lattice| run.adopt(lattice))?;
+        let folder =
             ranks.agree((ranks.rank() == 0).then(|| Folder::open(&options.output, &run.parameters)).transpose())?;
-        let (folder, stored) = opened.unzip();
-        let extents: Option<[usize; 4]> =
-            stored.and_then(|stored| serde_json::from_value(stored.get("dims")?.clone()).ok());
-        if let Ok(lattice) = Lattice::new(ranks.gather(&[extents.unwrap_or_default()])?[0]) {
-            run.adopt(lattice)?;
-        }
         Ok(Self { folder, ..run })
     }
 
@@ -118,7 +110,10 @@ impl<'a> Run<'a> {
             let name = self.ensemble.name(index);
             self.bar.set_position((index * self.quarks.len()) as u64);
             self.bar.set_message(name.clone());
-            if matches!(self.ensemble, Ensemble::Chain(_)) && self.progress(&name, None)?.1.is_empty() {
+            if let Ensemble::Chain(chain) = &self.ensemble
+                && !chain.lacks(index, self.device.ranks())?
+                && self.progress(&name, None)?.1.is_empty()
+            {
                 self.measured.push([name.clone(), name]);
                 continue;
             }
@@ -136,27 +131,30 @@ impl<'a> Run<'a> {
         if let Ensemble::Chain(_) = self.ensemble {
             self.on_folder(|folder, parameters| folder.claim(parameters))?;
         }
-        let (key, configuration) = match &mut self.ensemble {
+        Ok(match &mut self.ensemble {
             Ensemble::Chain(chain) => {
                 let on_sweep = |left| self.bar.set_message(format!("{name}: {left} sweeps to go"));
-                (name.into(), chain.generate(index, &self.device, on_sweep)?)
+                Ok((name.into(), chain.generate(index, &self.device, on_sweep)?))
             }
-            Ensemble::Files(files) => match files.read(index, self.device.ranks()) {
-                Ok(configuration) => (format!("{:016x}", configuration.fingerprint), configuration),
-                Err(error) => return Ok(Err(error.to_string())),
-            },
-        };
-        match (self.lattice, configuration.links.part.whole) {
-            (None, own) => self.adopt(own)?,
-            (Some(lattice), own) if lattice != own => {
-                return Ok(Err(format!("its lattice is {own}, and that of the ensemble {lattice}")));
-            }
-            _ => {}
-        }
-        Ok(match self.seen.entry(configuration.fingerprint).or_insert(index) {
-            first if *first == index => Ok((key, configuration)),
-            first => Err(format!("it holds the same links as {}, and would count twice", self.ensemble.name(*first))),
+            Ensemble::Files(files) => (files.read(index, self.device.ranks()).map_err(|error| error.to_string()))
+                .and_then(|read| self.admit(index, &read).map(|()| (format!("{:016x}", read.fingerprint), read))),
         })
+    }
+
+    /// Counts a file's field among those of the ensemble, or says why not.
+    fn admit(&mut self, index: usize, field: &Configuration) -> Result<(), String> {
+        let own = field.links.part.whole;
+        if self.lattice != Some(own) {
+            return Err(format!("its lattice is {own}, which is not that of most files"));
+        }
+        if field.is_open && !matches!(self.quarks[0].boundaries()[3], Boundary::Open(_)) {
+            return Err("its time is open; give --time-boundary open, and a source away from the ends".into());
+        }
+        if let Some(&(first, _)) = self.seen.iter().find(|(_, other)| other.matches(&field.likeness)) {
+            return Err(format!("it holds the same links as {}, and would count twice", self.ensemble.name(first)));
+        }
+        self.seen.push((index, field.likeness));
+        Ok(())
     }
 
     /// Solves for the masses that a configuration's record lacks, and saves it after each.
@@ -166,7 +164,7 @@ impl<'a> Run<'a> {
         [key, name]: [String; 2],
         configuration: Configuration,
     ) -> Result<(), Failure> {
-        let Configuration { links, plaquette, fingerprint } = configuration;
+        let Configuration { links, likeness: Likeness { plaquette, .. }, fingerprint, .. } = configuration;
         let (record, missing) = self.progress(&key, Some(fingerprint))?;
         let gauge = (!missing.is_empty()).then(|| GaugeField::upload_part(&self.device, &links)).transpose()?;
         drop(links);
@@ -193,6 +191,7 @@ impl<'a> Run<'a> {
                         folder.claim(parameters).and_then(|()| folder.save(&key, &record))
                     })?;
                     (is_recorded, self.solves) = (true, self.solves + 1);
+                    self.log(index, &label);
                 }
                 self.bar.inc(1);
             }
@@ -201,11 +200,22 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    /// A batch job has no terminal for the bar.
+    fn log(&self, index: usize, label: &str) {
+        if self.bar.is_hidden() && self.device.ranks().rank() == 0 {
+            let (count, seconds) = (self.ensemble.count(), self.start.elapsed().as_secs_f64());
+            eprintln!("[{seconds:.0} s] field {} of {count}: {label}", index + 1);
+        }
+    }
+
     /// On rank 0 the record so far, and on all the quark masses that it lacks. A chain that goes on with another kind
     /// of device has other links, and what was measured on the old ones does not count.
     fn progress(&self, key: &str, fingerprint: Option<u64>) -> Result<(Option<Record>, Vec<usize>), Failure> {
         let fits = |record: &Record| {
+            let mut parts =
+                record.quarks.iter().flatten().flat_map(|solved| &solved.correlators).flat_map(|it| [&it.re, &it.im]);
             record.quarks.len() == self.quarks.len()
+                && parts.all(|part| Some(part.len()) == self.lattice.map(|lattice| lattice.extents()[3]))
                 && fingerprint.is_none_or(|print| record.fingerprint == format!("{print:016x}"))
         };
         let record = self.folder.as_ref().and_then(|folder| folder.record(key)).filter(fits);

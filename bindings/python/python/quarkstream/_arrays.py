@@ -14,9 +14,10 @@ _EXPORTS_READ_ONLY = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 def _library(array: Any) -> str:
     if not isinstance(array, np.ndarray):
-        for name, array_type in (("cupy", "ndarray"), ("torch", "Tensor")):
-            if isinstance(array, getattr(sys.modules.get(name), array_type, ())):
-                return name
+        if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+            return "cupy"
+        if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
+            return "torch"
     return "numpy"
 
 
@@ -28,7 +29,10 @@ def prepared(array: Any) -> Any:
     """The array itself if it is C-contiguous complex128, and otherwise a copy that is."""
     library = _library(array)
     if library == "cupy":
-        return sys.modules["cupy"].ascontiguousarray(array, dtype=np.complex128)
+        if array.flags.c_contiguous and array.dtype == np.complex128:
+            return array
+        with array.device:
+            return sys.modules["cupy"].ascontiguousarray(array, dtype=np.complex128)
     if library == "torch":
         return array.to(sys.modules["torch"].complex128).resolve_conj().resolve_neg().contiguous()
     if not isinstance(array, np.ndarray) and hasattr(array, "__dlpack_device__") and not _on_host(array):
@@ -59,7 +63,15 @@ def empty(library: str, shape: Sequence[int], gpu: int | None) -> Any:
 
 def empty_like(array: Any, shape: Sequence[int]) -> Any:
     """A new array in the library and the memory of another."""
-    return empty(_library(array), shape, None if _on_host(array) else array.__dlpack_device__()[1])
+    if isinstance(array, np.ndarray):
+        return np.empty(shape, np.complex128)
+    if _library(array) == "cupy":
+        with array.device:
+            return sys.modules["cupy"].ndarray(tuple(shape), np.complex128)
+    try:
+        return array.new_empty(shape)
+    except sys.modules["torch"].cuda.OutOfMemoryError as error:
+        raise MemoryError(str(error)) from error
 
 
 def copy(target: Any, values: Any) -> None:
@@ -69,8 +81,16 @@ def copy(target: Any, values: Any) -> None:
     target[...] = values
 
 
-def capsule(array: Any, stream: int | None) -> Any:
-    """A DLPack capsule of the array's own memory. On a GPU, `stream` waits for the work that is queued on it."""
+def exported(array: Any, stream: int | None) -> Any:
+    """A DLPack capsule of the array's own memory. On a GPU, `stream` waits for the work that is queued on it.
+
+    A plain PyTorch tensor on a GPU stands for itself, since DLPack's C interface takes a tenth of the time.
+    """
+    if hasattr(array, "__dlpack_c_exchange_api__") and _library(array) == "torch":
+        if array.is_neg():
+            raise ValueError("out must not be a negated view")
+        if array.is_cuda and not (array.requires_grad or array.is_conj()):
+            return array
     if not hasattr(array, "__dlpack__"):
         raise TypeError(f"out must be an array of NumPy, CuPy or PyTorch, not {type(array).__name__}")
     if stream is not None and _on_host(array):

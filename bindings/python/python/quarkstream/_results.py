@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,9 @@ class Correlators:
 
     def __getitem__(self, key: str | tuple[str, Momentum]) -> NDArray[np.complex128]:
         return self.values[(key, (0, 0, 0)) if isinstance(key, str) else key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys(channel for channel, _ in self.values))
 
     def __repr__(self) -> str:
         channels, momenta = (list(dict.fromkeys(part)) for part in zip(*self.values, strict=True))

@@ -5,7 +5,7 @@ mod lime;
 mod npy;
 
 use super::{
-    Checksum, FileFormat, ReadOptions, detect,
+    Checksum, FermionWriter, FileFormat, OutputFormat, ReadOptions, WriteOptions, Written, detect,
     error::{FileError, FileErrorKind, Result},
     header,
     source::Source,
@@ -66,7 +66,12 @@ impl FermionShape {
     /// The most columns in a file.
     pub const MAX_COLUMNS: usize = 1 << 16;
 
-    /// The fields of one column, in the order in which they are stored.
+    /// Every field with its column, in the order in which they are stored.
+    pub fn fields(self) -> impl Iterator<Item = (Role, usize)> {
+        (0..self.columns).flat_map(move |column| self.roles().iter().map(move |&role| (role, column)))
+    }
+
+    /// The fields of one column.
     pub fn roles(self) -> &'static [Role] {
         if self.has_sources { &[Role::Source, Role::Field] } else { &[Role::Field] }
     }
@@ -129,6 +134,25 @@ impl FermionFile {
             FileErrorKind::NotGauge(what) => FileError::reading(path, FileErrorKind::NotFermion(what)),
             kind => FileError::reading(path, kind),
         })
+    }
+
+    /// Copies it to another file, without the sources if that is NumPy's. `after_field` is told what has been copied,
+    /// and may stop that with an error. Collective.
+    pub fn convert<E: From<FileError>>(
+        &self,
+        path: &Path,
+        options: WriteOptions,
+        mut after_field: impl FnMut(Role) -> Result<(), E>,
+    ) -> Result<Written, E> {
+        let has_sources = self.shape().has_sources && FermionWriter::format(path, options)? != OutputFormat::Npy;
+        let (shape, label) =
+            (FermionShape { has_sources, ..self.shape() }, format!("converted from {}", self.format()));
+        let mut writer = FermionWriter::create(path, options, shape, &label, &self.ranks)?;
+        for (role, column) in shape.fields() {
+            writer.push(&self.read(role, column)?.0)?;
+            after_field(role)?;
+        }
+        Ok(writer.finish()?)
     }
 
     /// The format that the content showed.

@@ -60,11 +60,16 @@ impl FermionWriter {
         let (path, options) = (path.as_ref(), options.into());
         let create = || {
             ranks.require_same("the fields to write", &format!("{shape:?}"))?;
-            let format = ranks.agree(format_for(path, options, shape))?;
+            let format = ranks.agree(format_for(path, options).and_then(|format| require_room(format, shape)))?;
             let (region, label) = (own_region(shape.dims, ranks)?, summary::one_line(label, ranks)?);
             Ok(Self { target: Target::create(path, format, options, ranks)?, shape, region, label, stored: Vec::new() })
         };
         create().map_err(|kind| FileError::writing(path, kind))
+    }
+
+    /// The format that a file would get, or an error if that holds no fermion fields.
+    pub fn format(path: &Path, options: WriteOptions) -> Result<OutputFormat, FileError> {
+        format_for(path, options).map_err(|kind| FileError::writing(path, kind))
     }
 
     /// Stores this rank's box of the next field, given as [`FermionFile::read`] returns it. If there are sources, each
@@ -81,8 +86,7 @@ impl FermionWriter {
         let missing = || BadRequest(format!("only {given} of its {needed} fields were given"));
         self.target.commit(if given == needed { Ok(self.stored) } else { Err(missing()) }, |path, ranks| {
             let file = FermionFile::open(path, &Default::default(), ranks)?;
-            let read = |column| shape.roles().iter().try_for_each(|&role| file.read(role, column).map(drop));
-            (0..shape.columns).try_for_each(read)
+            shape.fields().try_for_each(|(role, column)| file.read(role, column).map(drop))
         })
     }
 
@@ -135,14 +139,21 @@ impl FermionWriter {
     }
 }
 
-fn format_for(path: &Path, options: WriteOptions, shape: FermionShape) -> Result<OutputFormat> {
-    let most_in_lime = MAX_FIELDS / shape.roles().len();
-    let (format, most) = match options.format_for(path) {
-        OutputFormat::Ildg if options.format.is_none() => (OutputFormat::Scidac, most_in_lime),
-        OutputFormat::Scidac => (OutputFormat::Scidac, most_in_lime),
-        OutputFormat::Npy if !shape.has_sources => (OutputFormat::Npy, FermionShape::MAX_COLUMNS),
-        OutputFormat::Npy => return Err(BadRequest("only scidac holds sources beside their solutions".into())),
-        format => return Err(BadRequest(format!("the {format} format holds no fermion fields; choose scidac or npy"))),
+fn format_for(path: &Path, options: WriteOptions) -> Result<OutputFormat> {
+    match options.format_for(path) {
+        OutputFormat::Ildg if options.format.is_none() => Ok(OutputFormat::Scidac),
+        format @ (OutputFormat::Scidac | OutputFormat::Npy) => Ok(format),
+        format => Err(BadRequest(format!("the {format} format holds no fermion fields; choose scidac or npy"))),
+    }
+}
+
+fn require_room(format: OutputFormat, shape: FermionShape) -> Result<OutputFormat> {
+    let most = match format {
+        OutputFormat::Npy if shape.has_sources => {
+            return Err(BadRequest("only scidac holds sources beside their solutions".into()));
+        }
+        OutputFormat::Npy => FermionShape::MAX_COLUMNS,
+        _ => MAX_FIELDS / shape.roles().len(),
     };
     match shape.columns {
         columns if (1..=most).contains(&columns) => Ok(format),
