@@ -1,7 +1,9 @@
 // Stands in for the GPU's primitives, so that a generated stencil runs as host C++, one thread after another.
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <ucontext.h>
 using std::fabs, std::fma, std::sqrt;
 
 typedef unsigned short u16;
@@ -12,7 +14,6 @@ struct alignas(8) uint2 { u32 x, y; };
 static struct { u32 x; } threadIdx, blockIdx, gridDim;
 
 #define DEVICE inline
-#define TABLE static const
 #define KERNEL(threads, resident) static void
 #define ARGUMENTS const Arguments&
 template <class T> struct Address { T* pointer; bool is_texel; u64 texture; u32 index; };
@@ -22,7 +23,7 @@ template <class T> T load_neighbour(Address<T> at) { return *at.pointer; }
 template <class T> T load_operand(Address<T> at) { return *at.pointer; }
 template <class T> T load_output(Address<T> at) { return *at.pointer; }
 template <class T> void store(Address<T> at, T v) { *at.pointer = v; }
-#define __shared__
+#define __shared__ static
 
 template <class To, class From> To bits(From from) { To to; std::memcpy(&to, &from, sizeof to); return to; }
 inline float __uint_as_float(u32 word) { return bits<float>(word); }
@@ -53,12 +54,30 @@ inline Pair operator+(Pair a, Pair b) { return fma(a, {0x3c003c00}, b); }
 inline Pair operator-(Pair a, Pair b) { return a + -b; }
 inline Pair operator*(Pair a, Pair b) { return fma(a, b, {0x80008000}); }
 
-// Threads that take turns cannot work together.
-inline void __syncthreads() { std::abort(); }
+// Threads take turns, each on a stack of its own, and a barrier passes the turn on. Lanes cannot work together.
+static ucontext_t scheduler, threads[1024];
+static bool finished[1024];
+static void __syncthreads() { swapcontext(&threads[threadIdx.x], &scheduler); }
 inline double from_lane(double, u32) { std::abort(); }
 
-#define DEFINE_RUN(kernel)                                                     \
-  extern "C" void run(const Arguments* a, u32 grid, u32 threads) {             \
-    for (blockIdx.x = 0, gridDim.x = grid; blockIdx.x < grid; blockIdx.x++)    \
-      for (threadIdx.x = 0; threadIdx.x < threads; threadIdx.x++) kernel(*a);  \
+static void run_block(u32 count, void (*body)()) {
+  static char stacks[1024][1 << 17];
+  for (u32 i = 0; i < count; i++) {
+    getcontext(&threads[i]);
+    threads[i].uc_stack = {stacks[i], 0, sizeof stacks[i]}, threads[i].uc_link = &scheduler, finished[i] = false;
+    makecontext(&threads[i], body, 0);
+  }
+  while (std::count(finished, finished + count, false)) {
+    for (threadIdx.x = 0; threadIdx.x < count; threadIdx.x++) {
+      if (!finished[threadIdx.x]) swapcontext(&scheduler, &threads[threadIdx.x]);
+    }
+  }
+}
+
+#define DEFINE_RUN(kernel)                                                  \
+  extern "C" void run(const Arguments* given, u32 grid, u32 count) {        \
+    static const Arguments* a;                                              \
+    a = given;                                                              \
+    for (blockIdx.x = 0, gridDim.x = grid; blockIdx.x < grid; blockIdx.x++) \
+      run_block(count, [] { kernel(*a), finished[threadIdx.x] = true; });   \
   }

@@ -5,7 +5,6 @@ typedef unsigned u32;
 typedef unsigned long long u64;
 
 #define DEVICE __device__ __forceinline__
-#define TABLE static __device__ const
 #define KERNEL(threads, resident) extern "C" __global__ void __launch_bounds__(threads, resident)
 #define ARGUMENTS const __grid_constant__ Arguments
 

@@ -10,41 +10,60 @@ struct Arguments {
   double scale;
 };
 
-// Each number of a record is the sum of two terms from the other side's record.
-struct alignas(16) Term { double weight; u32 number; };
-TABLE Term MIX[N][2] = TERMS;
+DEVICE Ours mix(double u, Ours a, double v, Ours b) { return {u * a.re + v * b.re, u * a.im + v * b.im}; }
+
+constexpr u32 PADDING = ~0u;
+
+// Where a slot's record starts in the field.
+DEVICE Ours* ours(const Arguments& a, u64 slot) {
+  const u64 within = slot < a.half ? slot : slot - a.half;
+  return (slot < a.half ? a.halves[0] : a.halves[1]) + within / LANES * LANES * N + within % LANES;
+}
+
+DEVICE Theirs* theirs(const Arguments& a, u32 place) { return a.array + a.offset + a.stride * place; }
+
+// Reads a slot's record on one side, and gives that of the other.
+DEVICE void convert(const Arguments& a, u64 slot, u32 place, Ours (&to)[N]) {
+  Ours from[N];
+#pragma unroll
+  for (u32 i = 0; i < N; i++) {
+    from[i] = IMPORT ? Ours{theirs(a, place)[i].re, theirs(a, place)[i].im} : Ours(ours(a, slot)[i * LANES]);
+  }
+  const Ours mixed[N] = MIXED;
+  const double c = a.phases ? a.phases[slot].re : 1, s = !a.phases ? 0 : IMPORT ? a.phases[slot].im : -a.phases[slot].im;
+#pragma unroll
+  for (u32 i = 0; i < N; i++) {
+    to[i] = a.phases ? Ours{c * mixed[i].re - s * mixed[i].im, c * mixed[i].im + s * mixed[i].re} : mixed[i];
+  }
+}
 
 KERNEL(THREADS, 1) reorder(ARGUMENTS a) {
-  Ours values[N];
-  void* targets[N];
+  const u64 slot = u64(blockIdx.x) * THREADS + threadIdx.x;
+  const u32 place = slot < a.slots ? a.places[slot] : PADDING;
+  Ours record[N] = {};
+  if (place != PADDING) convert(a, slot, place, record);
+  if constexpr (IMPORT) {
 #pragma unroll
-  for (u32 pass = 0; pass < N; pass++) {
-    // Neighbouring threads write neighbouring numbers: ours lie slot after slot, and theirs record after record.
-    const u32 index = pass * THREADS + threadIdx.x, number = IMPORT ? pass : index % N;
-    const u64 wanted = u64(blockIdx.x) * THREADS + (IMPORT ? threadIdx.x : index / N);
-    const u64 slot = wanted < a.slots ? wanted : a.slots - 1, within = slot < a.half ? slot : slot - a.half;
-    const bool real = wanted < a.slots && a.places[slot] != ~0u;
-    Ours* ours = (slot < a.half ? a.halves[0] : a.halves[1]) + within / LANES * LANES * N + within % LANES;
-    Theirs* theirs = a.array + a.offset + (real ? a.stride * a.places[slot] : 0);
-
-    const Term s = MIX[number][0], t = MIX[number][1];
-    const Ours x = IMPORT ? Ours{theirs[s.number].re, theirs[s.number].im} : Ours(ours[s.number * LANES]);
-    const Ours y = IMPORT ? Ours{theirs[t.number].re, theirs[t.number].im} : Ours(ours[t.number * LANES]);
-    const double u = s.weight * a.scale, v = t.weight * a.scale;
-    Ours z = {u * x.re + v * y.re, u * x.im + v * y.im};
-    if (a.phases) {
-      const double cos = a.phases[slot].re, sin = IMPORT ? a.phases[slot].im : -a.phases[slot].im;
-      z = {cos * z.re - sin * z.im, cos * z.im + sin * z.re};
+    for (u32 i = 0; i < N; i++) {
+      if (place != PADDING) ours(a, slot)[i * LANES] = record[i];
     }
-    values[pass] = z;
-    targets[pass] = !real ? nullptr : IMPORT ? (void*)(ours + number * LANES) : theirs + number;
-  }
+  } else {
+    // L1 gathers scattered loads but not stores, so threads swap numbers until neighbours hold neighbours. An odd
+    // length of row keeps them on different banks.
+    __shared__ Aligned tile[THREADS][N | 1];
+    __shared__ u32 places[THREADS];
+    places[threadIdx.x] = place;
 #pragma unroll
-  for (u32 pass = 0; pass < N; pass++) {
-    const Real re = values[pass].re, im = values[pass].im;
-    if (!targets[pass]) continue;
-    if (IMPORT) *(Ours*)targets[pass] = values[pass];
-    else if (u64(a.array) % alignof(Aligned) == 0) *(Aligned*)targets[pass] = {re, im};
-    else *(Theirs*)targets[pass] = {re, im};
+    for (u32 i = 0; i < N; i++) tile[threadIdx.x][i] = {Real(record[i].re), Real(record[i].im)};
+    __syncthreads();
+#pragma unroll
+    for (u32 pass = 0; pass < N; pass++) {
+      const u32 index = pass * THREADS + threadIdx.x, row = index / N;
+      if (places[row] == PADDING) continue;
+      const Aligned number = tile[row][index % N];
+      Theirs* to = theirs(a, places[row]) + index % N;
+      if (u64(a.array) % alignof(Aligned) == 0) *(Aligned*)to = number;
+      else *to = {number.re, number.im};
+    }
   }
 }

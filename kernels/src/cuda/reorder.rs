@@ -20,7 +20,7 @@ pub struct ReorderArguments {
     scale: f64,
 }
 
-/// Follows a route in one direction, with as many threads as slots. Its source does not depend on the lattice.
+/// Follows a route in one direction, with a thread for each slot. Its source does not depend on the lattice.
 #[derive(Clone, Copy)]
 pub struct Reorder<'a>(pub &'a Route, pub Direction);
 
@@ -47,7 +47,9 @@ impl Reorder<'_> {
     pub fn source(self) -> String {
         let (Self(route, direction), threads, lanes) = (self, Self::THREADS, Warps::LANES);
         let real = if route.precision() == Precision::F64 { "double" } else { "float" };
-        let number = |[(i, u), (j, v)]: &[(usize, f64); 2]| format!("{{{{{u:?}, {i}}}, {{{v:?}, {j}}}}}");
+        let number = |[(i, u), (j, v)]: &[(usize, f64); 2]| {
+            format!("mix({u:?} * a.scale, from[{i}], {v:?} * a.scale, from[{j}])")
+        };
         let mixed: Vec<_> = route.mix(direction).iter().map(number).collect();
         format!(
             "{PRIMITIVES}
@@ -55,7 +57,7 @@ impl Reorder<'_> {
 typedef {real} Real;
 constexpr u32 THREADS = {threads}, LANES = {lanes}, N = {};
 constexpr bool IMPORT = {};
-#define TERMS {{{}}}
+#define MIXED {{{}}}
 {}",
             mixed.len(),
             direction == Direction::Import,
