@@ -1,7 +1,7 @@
 //! From propagators to hadrons at each site, and from those to their sums over time slices.
 //!
 //! A propagator is an input whose columns are [joined](crate::Kind::Joined), so column `3 s + c` is a component. What
-//! is found at a site is a *density*: a field of [`Kind::Matrices`](crate::Kind::Matrices), read as a list of complex
+//! is found at a site is a *density*: a field of [`Kind::Matrices`], read as a list of complex
 //! numbers, nine to a record.
 //!
 //! Mesons and the nucleon are sums of [`TERMS`] terms, of which a program adds some to its output. All at once they

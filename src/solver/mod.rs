@@ -127,7 +127,7 @@ impl<P: Problem> Solver<P> {
     /// Solves for each column of `b`, which for a Dirac operator covers all sites. A batch that does not fit in memory
     /// is solved in parts.
     ///
-    /// If any column misses the tolerance, the result is [`Error::NotConverged`], which holds the best solution found.
+    /// If any column misses the tolerance, the result is [`NotConverged`](crate::Error::NotConverged), with the best solution.
     pub fn solve(&mut self, b: &SpinorField) -> Result<(SpinorField, Report)> {
         self.driver.solve(&mut self.problem, b, None)
     }

@@ -86,7 +86,7 @@ impl WilsonBuilder {
         self.set(|parameters| parameters.mu = mu)
     }
 
-    /// Makes this the operator of a doublet with the mass splitting ε. It acts on [`SpinorField::doublets`].
+    /// Makes this the operator of a doublet with the mass splitting ε. It acts on [doublets](crate::Kind::Doublet).
     pub fn doublet(self, epsilon: f64) -> Self {
         self.set(|parameters| parameters.epsilon = Some(epsilon))
     }
