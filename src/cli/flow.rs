@@ -76,12 +76,15 @@ impl Flow {
         drop(links);
 
         let (bar, mut rows, mut energies) = (output::bar(steps as usize, "flowing"), Vec::new(), Vec::new());
+        let mut found = Scales::default();
         for done in 0..=steps {
             // The scales take every step, so that they do not depend on --every.
             let (time, observables) = (flow.time(), flow.observables()?);
+            // One cubic's worth of the earlier steps, since searching them all each time would take quadratic time.
+            let latest = Scales::of(&energies[energies.len().saturating_sub(4)..]);
+            (found.t0, found.w0) = (found.t0.or(latest.t0), found.w0.or(latest.w0));
             energies.push([time, observables.energy()]);
-            let earlier = Scales::of(&energies[..energies.len() - 1]);
-            let is_last = done == steps || (self.time.is_none() && earlier.t0.and(earlier.w0).is_some());
+            let is_last = done == steps || (self.time.is_none() && found.t0.and(found.w0).is_some());
             if is_last || done % self.every == 0 {
                 rows.push(Row { time, observables, polyakov: polyakov_loop(&flow.field()?)? });
             }

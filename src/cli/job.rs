@@ -80,7 +80,7 @@ pub fn fall_in(ranks: &Ranks) -> Result<(), Failure> {
             None => shared.push(argument),
         }
     }
-    ranks.require_same("their command lines", &shared.join(" "))?;
+    ranks.require_same("their command lines", shared.join(" "))?;
     let threads = ranks.threads()?;
     if ranks.size() > 1 && env::var_os("RAYON_NUM_THREADS").is_none() {
         ranks.agree(

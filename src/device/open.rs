@@ -90,7 +90,8 @@ impl Device {
     /// Lattices, coordinates, sums and errors are then those of the whole lattice, and the same on every rank. Every
     /// rank must make the same calls in the same order, starting with this one.
     pub fn open(choice: Choice, ranks: &Ranks, transport: Transport) -> Result<Self> {
-        ranks.require_same("their grid, loopback or transport", &format!("{:?}, {transport:?}", ranks.choices()))?;
+        ranks
+            .require_same("their grid, loopback or transport", format_args!("{:?}, {transport:?}", ranks.choices()))?;
         let (on_node, share) = (ranks.communicator().on_node(), ranks.threads()?);
         let threads = if env::var_os("RAYON_NUM_THREADS").is_some() { 0 } else { share };
         let mut backend = ranks.agree(Backend::open(choice, on_node.0, threads))?;

@@ -30,7 +30,7 @@ impl Transfer {
     /// `lattice` is the whole one.
     pub fn new(device: &Device, lattice: Lattice, order: Order) -> Result<Self> {
         let shared = order.clone().with_sites(Numbering::Lexicographic);
-        device.ranks().require_same("their lattices and orders", &format!("{lattice} {shared:?}"))?;
+        device.ranks().require_same("their lattices and orders", format_args!("{lattice} {shared:?}"))?;
         let part = device.ranks().part(lattice)?;
         device.ranks().agree(order.validate(part.local).map_err(Error::from))?;
         let reorderer = Arc::new(Mutex::new(Reorderer::new(device, order.clone(), part)));
@@ -138,8 +138,7 @@ impl Transfer {
 
     /// Ranks that went on with different arguments would hang, or give a wrong answer.
     pub(super) fn require_same(&self, what: &'static str, value: &dyn Debug) -> Result<()> {
-        let ranks = self.device.ranks();
-        if ranks.size() == 1 { Ok(()) } else { Ok(ranks.require_same(what, &format!("{value:?}"))?) }
+        Ok(self.device.ranks().require_same(what, format_args!("{value:?}"))?)
     }
 
     pub(super) fn require_suits(&self, field: &Field) -> Result<()> {

@@ -37,7 +37,7 @@ pub fn open<D: Debug>(
     describe: impl FnOnce(&Source) -> Result<D>,
     header_len: impl FnOnce(&D) -> u64,
 ) -> Result<(Source, D)> {
-    ranks.require_same("their options for reading", &format!("{options:?}"))?;
+    ranks.require_same("their options for reading", format_args!("{options:?}"))?;
     let opened = Source::open(path).and_then(|source| {
         let description = describe(&source)?;
         let mut compared = source.read_up_to(0, header_len(&description).min(COMPARED_BYTES))?;

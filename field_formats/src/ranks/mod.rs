@@ -173,8 +173,13 @@ impl Ranks {
         outcome.and(Err(RankError::Elsewhere { rank, message }.into()))
     }
 
-    /// Fails on all ranks, with [`RankError::Differ`], unless they describe `what` in the same words.
-    pub fn require_same(&self, what: &'static str, mine: &str) -> Result<(), RankError> {
+    /// Fails on all ranks, with [`RankError::Differ`], unless they describe `what` in the same words. A rank that is
+    /// alone does not spell them out.
+    pub fn require_same(&self, what: &'static str, mine: impl fmt::Display) -> Result<(), RankError> {
+        if self.size() == 1 {
+            return Ok(());
+        }
+        let mine = &mine.to_string();
         let hashes = self.gather(&[[mine.len() as u32, crc32fast::hash(mine.as_bytes())]])?;
         let Some(rank) = hashes.iter().position(|&hash| hash != hashes[0]) else { return Ok(()) };
         Err(RankError::Differ { what, first: self.text_of(0, mine)?, rank, other: self.text_of(rank, mine)? })

@@ -30,7 +30,7 @@ impl<'a> Share<'a> {
         let is_mine = grid.require(whole, ranks.size()).is_ok() && part == part.of_rank(ranks.rank());
         let wrong = || format!("the {local} box at {origin:?} on the grid {grid} is not the part of {ranks:?}");
         ranks.agree(if is_mine { Ok(()) } else { Err(RankError::WrongPart(wrong())) })?;
-        ranks.require_same("how they share the lattice", &format!("{whole} on the grid {grid}"))?;
+        ranks.require_same("how they share the lattice", format_args!("{whole} on the grid {grid}"))?;
         let beside = |axis, boxes| part.rank_at(from_fn(|other| if other == axis { boxes } else { 0 }));
         let region = Region { whole: whole.dims(), local: local.dims(), origin };
         Ok(Self { ranks, region, neighbours: from_fn(|axis| [beside(axis, -1), beside(axis, 1)]) })

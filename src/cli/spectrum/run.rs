@@ -55,8 +55,7 @@ impl<'a> Run<'a> {
         let ensemble = ranks.agree(options.ensemble.open(&options.output))?;
         let (parameters, names) =
             (options.parameters(&ensemble)?, (0..ensemble.count()).map(|index| ensemble.name(index)));
-        ranks
-            .require_same("their parameters and files", &json!([parameters, names.collect::<Vec<_>>()]).to_string())?;
+        ranks.require_same("their parameters and files", json!([parameters, names.collect::<Vec<_>>()]))?;
         let device = machine.open()?;
         let settings = options.settings.one(&device, &quarks[0])?;
         let bar = output::bar(ensemble.count() * quarks.len(), "starting");

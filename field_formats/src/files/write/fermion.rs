@@ -59,7 +59,7 @@ impl FermionWriter {
     ) -> Result<Self, FileError> {
         let (path, options) = (path.as_ref(), options.into());
         let create = || {
-            ranks.require_same("the fields to write", &format!("{shape:?}"))?;
+            ranks.require_same("the fields to write", format_args!("{shape:?}"))?;
             let format = ranks.agree(format_for(path, options).and_then(|format| require_room(format, shape)))?;
             let (region, label) = (own_region(shape.dims, ranks)?, summary::one_line(label, ranks)?);
             Ok(Self { target: Target::create(path, format, options, ranks)?, shape, region, label, stored: Vec::new() })

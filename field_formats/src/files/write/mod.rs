@@ -58,8 +58,8 @@ impl Target {
     /// Collective.
     fn create(path: &Path, format: OutputFormat, options: WriteOptions, ranks: &Ranks) -> Result<Self> {
         let name = path.file_name().unwrap_or_default();
-        ranks.require_same("the file to write", &format!("{} as {format}", name.display()))?;
-        ranks.require_same("their options for writing", &format!("{options:?}"))?;
+        ranks.require_same("the file to write", format_args!("{} as {format}", name.display()))?;
+        ranks.require_same("their options for writing", format_args!("{options:?}"))?;
         let encoding = options.encoding(format)?;
         let file = SharedFile::create(path, options.existing, ranks)?;
         Ok(Self { path: path.into(), format, encoding, ranks: ranks.clone(), file })
